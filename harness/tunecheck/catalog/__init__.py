@@ -1,0 +1,1 @@
+"""Cases: their format, their programs, and what they claim."""

@@ -1,0 +1,31 @@
+"""What the catalog expects of a set of versions."""
+
+from __future__ import annotations
+
+from tunecheck.catalog.case import Case, Symptom
+from tunecheck.catalog.conditions import Condition, Versions, readings
+
+
+def may_hold(condition: Condition, versions: Versions) -> bool:
+    return any(map(condition.holds, readings(versions, condition.packages)))
+
+
+def why_inapplicable(case: Case, versions: Versions) -> str | None:
+    spec = case.spec
+    if spec.library not in versions:
+        return f"{spec.library} is not in this stack"
+    if may_hold(spec.requires, versions):
+        return None
+    return f"needs {spec.requires}" + (f" ({spec.removed})" if spec.removed else "")
+
+
+def expected(case: Case, versions: Versions) -> list[Symptom | None]:
+    """Each state that the catalog allows, where None is healthy.
+
+    There is more than one only for a development build, or a race that shows in several ways.
+    """
+    states: list[Symptom | None] = []
+    for reading in readings(versions, case.packages):
+        shown = [symptom for symptom in case.spec.symptom if symptom.when.holds(reading)]
+        states += [state for state in shown or (None,) if state not in states]
+    return states

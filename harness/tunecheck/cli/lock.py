@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from tunecheck.cli import options
+
+
+@click.command("lock")
+@click.argument("names", nargs=-1, metavar="[STACK]...")
+@options.cases
+@options.as_json
+def command(names: tuple[str, ...], private: tuple[Path, ...], as_json: bool) -> int:
+    """Write the locks of the named stacks; by default, of all."""
+    from tunecheck.errors import Exit, unknown
+    from tunecheck.files import write_atomically
+    from tunecheck.progress import say
+    from tunecheck.run.report import StackRecord
+    from tunecheck.run.slots import in_parallel
+    from tunecheck.stacks import matrix, resolve, select
+    from tunecheck.stacks.stack import Stack, format_lock
+
+    known = matrix.named_stacks(private)
+    for name in set(names) - known.keys():
+        raise unknown("stack", name, list(known), "Define it in stacks/ first.")
+
+    def lock(name: str) -> Stack:
+        named = known[name]
+        stack = select.or_problem(name, lambda: resolve.dated(named.recipe, name, fresh=True))
+        if not stack.problem:
+            header = f"# {named.recipe.date}, Python {stack.python}\n"
+            write_atomically(named.lock, header + format_lock(stack.packages))
+        say(
+            f"{name}: {stack.problem or '; '.join([f'{len(stack.packages)} packages', *stack.notes])}"
+        )
+        return stack
+
+    stacks = dict(in_parallel(lock, list(dict.fromkeys(names or known)), 4))
+    if as_json:
+        options.print_json({"stacks": {n: StackRecord.of(stacks[n]) for n in known if n in stacks}})
+    if any(stack.bad_input for stack in stacks.values()):
+        return Exit.BAD_INPUT
+    return Exit.COULD_NOT_TELL if any(stack.problem for stack in stacks.values()) else Exit.OK

@@ -1,0 +1,71 @@
+"""Cases as text and as JSON."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from tunecheck.catalog.case import Case
+from tunecheck.catalog.conditions import Condition
+from tunecheck.text import printable
+
+_WIDTH = 100
+
+
+def as_document(case: Case) -> dict[str, Any]:
+    def written(condition: Condition) -> object:
+        return condition.alternatives
+
+    return {"id": case.id, **msgspec.to_builtins(case.spec, enc_hook=written)}
+
+
+def listing(cases: Sequence[Case]) -> str:
+    width = max((len(case.id) for case in cases), default=0)
+    lines = []
+    for case in cases:
+        spec = case.spec
+        blame = "" if spec.blame == "library" else f" ({spec.blame})"
+        lines += [
+            f"{case.id:{width}}  {spec.library:12}  {spec.kind}{blame}",
+            *_fill("", spec.title, 4),
+        ]
+    return printable("\n".join(lines))
+
+
+def _fill(label: str, text: str, indent: int = 13) -> list[str]:
+    return textwrap.wrap(
+        text,
+        _WIDTH,
+        initial_indent=f"{label:{indent}}",
+        subsequent_indent=" " * indent,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
+def _facts(case: Case) -> Iterator[tuple[str, str]]:
+    spec = case.spec
+    yield "Library", f"{spec.library}; {spec.kind}; blame: {spec.blame}"
+    yield "Uses", ", ".join(spec.uses)
+    yield "Cause", spec.cause
+    yield "Workaround", spec.workaround
+    yield "Fixed means", spec.fixed_means
+    yield "Requires", str(spec.requires) + (f" ({spec.removed})" if spec.removed else "")
+    for number, symptom in enumerate(spec.symptom, 1):
+        yield f"Symptom {number}", f"{symptom.when}: {symptom.describe()}"
+    for block in spec.blocked:
+        yield "Blocked", f"{block.when}: {block.reason}"
+    yield "Notes", spec.notes
+    yield "Aliases", ", ".join(spec.aliases)
+    yield "Witnesses", ", ".join(spec.witnesses)
+    for source in spec.sources or ["no public report; found while building this catalog"]:
+        yield "Source", source
+
+
+def description(case: Case, code: str) -> str:
+    facts = [line for label, text in _facts(case) for line in _fill(label, text)]
+    heading = [case.id, *_fill("", case.spec.title, 0), ""]
+    return printable("\n".join([*heading, *facts, "", textwrap.indent(code.rstrip(), "    ")]))

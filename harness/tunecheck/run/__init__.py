@@ -1,0 +1,1 @@
+"""Plans, their execution, and the verdicts on what was observed."""

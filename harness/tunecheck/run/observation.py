@@ -1,0 +1,43 @@
+"""What happened when something ran, before anyone has judged it."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from tunecheck.catalog.signatures import Failure
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    """One function of a case, or one script. With no failure and no trouble, it passed."""
+
+    failure: Failure | None = None
+    # Why tunecheck could not tell: a limit, a missing result, a stack that would not install.
+    trouble: str | None = None
+    exit_code: int | None = None
+    traceback: str = ""
+    output: str = ""
+    seconds: float = 0.0
+    # The files from which packages under test were really imported.
+    origins: dict[str, str] = {}
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failure or self.trouble)
+
+
+class Observation(Struct, frozen=True, omit_defaults=True):
+    reproduction: Attempt
+    control: Attempt | None = None
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [self.reproduction, *([self.control] if self.control else [])]
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it says something about the stack, and not about this machine today."""
+        return not any(a.trouble or (a.failure and a.failure.signal) for a in self.attempts)
+
+
+def trouble(reason: str) -> Observation:
+    return Observation(Attempt(trouble=reason))

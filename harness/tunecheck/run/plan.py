@@ -1,0 +1,90 @@
+"""What `run` runs: which cases on which stacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from tunecheck.catalog.case import Case, Subject
+from tunecheck.catalog.load import Catalog
+from tunecheck.errors import InputError
+from tunecheck.run.executor import Unit
+from tunecheck.stacks import interpreters, matrix, select
+from tunecheck.stacks.matrix import Named
+from tunecheck.stacks.stack import Stack
+from tunecheck.text import redact
+
+
+def plan(
+    catalog: Catalog,
+    subjects: Sequence[Subject],
+    stacks: Sequence[str] = (),
+    additions: Sequence[str] = (),
+    python: str | None = None,
+) -> list[Unit]:
+    if python:
+        if stacks or additions:
+            raise InputError(
+                "--python uses an environment as it is, so it takes no --stack or --with"
+            )
+        return [Unit(interpreters.existing(python), subjects)]
+    known = matrix.named_stacks(catalog.private)
+    if not stacks and not additions:
+        return default_matrix(subjects, known)
+    if additions:
+        select.check_additions(additions)
+    names = dict.fromkeys(stacks or [matrix.newest().name])
+    choosers = {name: select.chooser(name, known) for name in names}
+
+    def resolved(name: str) -> Stack:
+        arguments = ["--stack", name, *(w for text in additions for w in ("--with", redact(text)))]
+        label = select.name_over(name, additions)
+        return select.or_problem(
+            label, lambda: select.lay_over(choosers[name](), additions), arguments
+        )
+
+    return [Unit(partial(resolved, name), subjects) for name in names]
+
+
+def default_matrix(subjects: Sequence[Subject], known: dict[str, Named]) -> list[Unit]:
+    """Every case on the timeline, and on each witness the cases that name it."""
+    naming: dict[str, list[Subject]] = {}
+    for case in (subject for subject in subjects if isinstance(subject, Case)):
+        for name in case.spec.witnesses:
+            if name not in known:
+                raise InputError(f"{case.folder / 'case.toml'}: there is no stack named {name!r}")
+            naming.setdefault(name, []).append(case)
+    return [
+        Unit(named.load(), naming[name] if named.witness else subjects)
+        for name, named in known.items()
+        if not named.witness or name in naming
+    ]
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count) <= 10_000):
+        raise InputError(f"--shard {text}: expected I/N, with I from 1 to N")
+    return int(index), int(count)
+
+
+def shard(units: Sequence[Unit], index: int, count: int) -> list[Unit]:
+    """One of `count` parts. Stacks on one torch build stay together, as that is the large download."""
+    units = [
+        Unit(unit.stack() if callable(unit.stack) else unit.stack, unit.subjects) for unit in units
+    ]
+    builds: dict[tuple[str, str], list[Unit]] = {}
+    for unit in units:
+        assert isinstance(unit.stack, Stack)
+        builds.setdefault((unit.stack.packages.get("torch", ""), unit.stack.python), []).append(
+            unit
+        )
+    parts: list[list[Unit]] = [[] for _ in range(count)]
+
+    def weight(some: list[Unit]) -> int:
+        return sum(len(unit.subjects) for unit in some)
+
+    for key in sorted(builds, key=lambda key: (-weight(builds[key]), key)):
+        min(parts, key=weight).extend(builds[key])
+    mine = set(map(id, parts[index - 1]))
+    return [unit for unit in units if id(unit) in mine]

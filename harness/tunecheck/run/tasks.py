@@ -1,0 +1,106 @@
+"""A case or script as work for a worker: everything about it that can change a result."""
+
+from __future__ import annotations
+
+import ast
+from functools import cache
+
+from msgspec import Struct
+
+from tunecheck.catalog.case import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, Case, Script, Subject
+from tunecheck.catalog.program import library_imports, parse, top_level
+
+# Each may build on, or patch, those before it. Tasks run in this order, so that none is forked
+# from a worker that has imported a library later than its own last: trl patches transformers.
+LAYERS = ("numpy", "datasets", "torch", "tokenizers", "accelerate", "transformers", "peft", "trl")
+# What the libraries import only when first used, which every child would pay for again.
+_ON_FIRST_USE = {
+    "datasets": ("datasets.packaged_modules.generator.generator", "pyarrow.pandas_compat"),
+    "accelerate": ("torch._dynamo",),
+    "transformers": ("torch._dynamo",),
+}
+# Variables that a script may set before its imports and still be forked: the worker sees to them.
+_HANDLED = frozenset(
+    (
+        "HF_HUB_OFFLINE",
+        "HF_DATASETS_OFFLINE",
+        "TRANSFORMERS_OFFLINE",
+        "TOKENIZERS_PARALLELISM",
+        "HF_DATASETS_CACHE",
+    )
+)
+_SHAPES_IMPORTS = frozenset(("environ", "putenv", "modules", "meta_path", "set_start_method"))
+
+
+class Task(Struct, frozen=True):
+    name: str
+    source: str = ""
+    offset: int = 0
+    script: str | None = None
+    imports: tuple[str, ...] = ()
+    spawn: bool = False
+    env: dict[str, str] = {}
+    seconds: float = DEFAULT_SECONDS
+    memory_mb: int = DEFAULT_MEMORY_MB
+    gpu: bool = False
+
+    @property
+    def layer(self) -> int:
+        return max(map(layer_of, self.imports), default=-1)
+
+
+def layer_of(imported: str) -> int:
+    name = top_level(imported)
+    return LAYERS.index(name) if name in LAYERS else -1
+
+
+def _preloadable(imports: tuple[str, ...]) -> tuple[str, ...]:
+    known = sorted((name for name in imports if top_level(name) in LAYERS), key=layer_of)
+    later = [extra for name in known for extra in _ON_FIRST_USE.get(top_level(name), ())]
+    return tuple(dict.fromkeys([*known, *later]))
+
+
+def task_for(subject: Subject, *, spawn: bool) -> Task:
+    return _case_task(subject, spawn) if isinstance(subject, Case) else _script_task(subject, spawn)
+
+
+@cache
+def _case_task(case: Case, spawn: bool) -> Task:
+    spec, program = case.spec, case.program
+    spawn = spawn or spec.isolation == "spawn" or spec.gpu or bool(spec.env)
+    imports = () if spawn else _preloadable(program.imports)
+    return Task(
+        case.id, program.source, program.offset, None, imports, spawn,
+        spec.env, spec.seconds, spec.memory_mb, spec.gpu,
+    )  # fmt: skip
+
+
+def _script_task(script: Script, spawn: bool) -> Task:
+    tree, _ = parse(script.path)
+    imports = tuple(library_imports(ast.walk(tree)))
+    neighbours = {path.stem for path in script.path.parent.iterdir()}
+    # A module beside the script may hide a library, or set things up before importing one.
+    spawn = spawn or _prepares_imports(tree) or any(top_level(n) in neighbours for n in imports)
+    return Task(
+        script.id,
+        script=str(script.path),
+        imports=() if spawn else _preloadable(imports),
+        spawn=spawn,
+    )
+
+
+def _prepares_imports(tree: ast.Module) -> bool:
+    """Whether the script's top level touches what libraries read as they are imported."""
+    last = max((n.lineno for n in ast.walk(tree) if any(library_imports([n]))), default=0)
+    for statement in tree.body:
+        if statement.lineno > last or isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            continue
+        nodes = list(ast.walk(statement))
+        words = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}
+        keys = [
+            n.slice for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)
+        ]
+        handled = keys and all(isinstance(k, ast.Constant) and k.value in _HANDLED for k in keys)
+        if not handled and (words & _SHAPES_IMPORTS or {"sys", "path"} <= words):
+            return True
+    return False

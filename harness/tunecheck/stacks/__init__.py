@@ -1,0 +1,1 @@
+"""Stacks: choosing, resolving and locking sets of releases."""

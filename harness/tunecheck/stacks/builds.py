@@ -1,0 +1,114 @@
+"""Packages from a checkout, a wheel file or a URL, built into the store."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import PathDistribution
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from tunecheck import git
+from tunecheck.errors import InputError, TunecheckError
+from tunecheck.files import digest
+from tunecheck.locking import locked, work_folder
+from tunecheck.progress import say
+from tunecheck.stacks import interpreters
+from tunecheck.stacks.stack import Build
+from tunecheck.store import wheels
+from tunecheck.text import redact
+
+_ARCHIVES = (".whl", ".tar.gz", ".zip")
+# These say where and when it was installed, not what it is.
+_INCIDENTAL = ("direct_url.json", "uv_cache.json", "uv_build.json")
+# What this process has built stays locked, so that no other run evicts it before it is used.
+_held = ExitStack()
+
+
+@dataclass(frozen=True)
+class Built:
+    name: str
+    version: str
+    requires: tuple[str, ...]
+    build: Build
+
+
+def is_source(text: str) -> bool:
+    """Whether a `--with` value is a path or URL. A bare name is always the index's package."""
+    return "/" in text or text.startswith((".", "~")) or text.endswith(_ARCHIVES)
+
+
+def local_path(text: str) -> Path | None:
+    location, _ = _split(text)
+    if location.startswith("file:"):
+        return Path(url2pathname(urlsplit(location).path))
+    return None if "://" in location else Path(location).expanduser()
+
+
+def _split(text: str) -> tuple[str, set[str]]:
+    """The location, and the extras that were asked for."""
+    try:
+        if (requirement := Requirement(text)).url:
+            return requirement.url or "", requirement.extras
+    except InvalidRequirement:
+        pass
+    location, bracket, extras = text.rpartition("[")
+    if bracket and extras.endswith("]") and not Path(text).exists():
+        return location, {extra.strip() for extra in extras[:-1].split(",")}
+    return text, set()
+
+
+def build(text: str, python: str, commit: str | None = None) -> Built:
+    """Build a source as it is now or, for a clone, as it was at `commit`."""
+    (source, extras), path = _split(text), local_path(text)
+    if path and not path.exists():
+        raise InputError(f"--with {text}: no such file or folder")
+    origin, edited = redact(str(path.resolve()) if path else source), False
+    if urlsplit(source).path.partition("@")[0].endswith(".git") and source.startswith("http"):
+        source = f"git+{source}"
+    interpreter = interpreters.find(python)
+    say(f"building {origin}" + (f" at {commit[:10]}" if commit else ""))
+    with work_folder() as work:
+        if path and path.is_dir() and commit:
+            source = str(git.copy_commit(path, commit, work / "source"))
+        elif path and path.is_dir():
+            source = str(git.copy_work_tree(path, work / "source"))
+            commit = git.commit_of(path, "HEAD")
+            edited = bool(commit and git.git(path, "status", "--porcelain", "."))
+        elif path:
+            source = origin
+        try:
+            draft = wheels.install(source, interpreter.path, work)
+        except TunecheckError as error:
+            cause = str(error).replace(str(work / "source"), origin)
+            raise TunecheckError(f"{origin} does not build:\n{cause}") from None
+        (info,) = (draft / "files").glob("*.dist-info")
+        found = PathDistribution(info)
+        name, version = canonicalize_name(found.name), found.version
+        direct = json.loads(found.read_text("direct_url.json") or "{}")
+        commit = commit or direct.get("vcs_info", {}).get("commit_id")
+        requires = tuple(_active(found.requires or [], extras, interpreter.version))
+        record = (found.read_text("RECORD") or "").splitlines()
+        content = sorted(line for line in record if not any(n in line for n in _INCIDENTAL))
+        for incidental in _INCIDENTAL:
+            (info / incidental).unlink(missing_ok=True)
+        key = f"{name}-{version}-{digest(content)}-{interpreter.abi}"
+        _held.enter_context(locked(key, shared=True))
+        with locked(f"{key}.install"):
+            if not wheels.intact(key):
+                wheels.publish(draft, key)
+    return Built(name, version, requires, Build(key, origin, commit, edited))
+
+
+def _active(requirements: list[str], extras: set[str], python: str) -> Iterator[str]:
+    facts = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
+    for requirement in map(Requirement, requirements):
+        marker, requirement.marker = requirement.marker, None
+        if not marker or any(marker.evaluate({**facts, "extra": e}) for e in ("", *extras)):
+            yield str(requirement)

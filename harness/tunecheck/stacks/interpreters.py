@@ -1,0 +1,86 @@
+"""Finding Pythons, and reading what an existing environment holds."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import threading
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+
+from tunecheck import places, processes
+from tunecheck.errors import InputError, TunecheckError
+from tunecheck.progress import say
+from tunecheck.stacks.stack import Stack
+from tunecheck.stacks.uv import uv
+
+_fetching = threading.Lock()
+
+
+class Interpreter(Struct, frozen=True):
+    path: str
+    version: str
+    # Names the wheels that suit it, as in cpython-310-x86_64-linux-gnu.
+    abi: str
+    packages: list[tuple[str, str]] = []
+
+
+def _inspect(python: str, *flags: str) -> Interpreter:
+    done = processes.capture([python, *flags, places.PACKAGE / "worker" / "identify.py"])
+    try:
+        return msgspec.json.decode(done.stdout.strip().rpartition("\n")[2], type=Interpreter)
+    except msgspec.DecodeError:
+        raise InputError(f"{python} is not a working Python 3.8 or later. {done.stderr}") from None
+
+
+def _search_path() -> str:
+    """PATH with pyenv's real interpreters in place of its shims, which run only when active."""
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    path = [entry for entry in os.get_exec_path() if Path(entry) != pyenv / "shims"]
+    return os.pathsep.join([*path, *map(str, sorted(pyenv.glob("versions/3.*/bin"), reverse=True))])
+
+
+@cache
+def find(version: str) -> Interpreter:
+    def search() -> Interpreter:
+        options = ("--system", "--no-project", f"cpython@{version}")
+        return _inspect(uv("python", "find", *options, env={"PATH": _search_path()}).strip(), "-IS")
+
+    try:
+        return search()
+    except TunecheckError:
+        pass
+    with _fetching:
+        try:
+            if os.environ.get("UV_PYTHON_DOWNLOADS") in ("never", "manual"):
+                raise TunecheckError("UV_PYTHON_DOWNLOADS forbids a download")
+            say(f"Python {version} is not installed; asking uv for it")
+            uv("python", "install", "--no-bin", version)
+            return search()
+        except TunecheckError as error:
+            raise TunecheckError(
+                f"Python {version} is not installed, and uv could not fetch it. "
+                f"Install it, with pyenv or a system package for instance.\n{error}"
+            ) from None
+
+
+def existing(python: str) -> Stack:
+    """The stack of an interpreter, or of the environment in a folder."""
+    inside = Path(python, "bin", "python")
+    path = str(inside) if inside.exists() else shutil.which(python)
+    if not path:
+        raise InputError(f"--python {python}: no such interpreter or environment")
+    found = _inspect(path, "-B")
+    # The first on sys.path is the one that gets imported.
+    packages = {str(canonicalize_name(name)): version for name, version in found.packages[::-1]}
+    return Stack(
+        "environment",
+        found.version,
+        dict(sorted(packages.items())),
+        interpreter=found.path,
+        arguments=("--python", python),
+    )

@@ -1,0 +1,133 @@
+"""From `--stack` and `--with` to a stack."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tunecheck.errors import InputError, TunecheckError, Unresolvable, unknown
+from tunecheck.files import MAX_TEXT_BYTES
+from tunecheck.stacks import matrix, resolve
+from tunecheck.stacks.matrix import Named, Recipe
+from tunecheck.stacks.stack import Stack, describe_move, parse_lock
+from tunecheck.text import redact
+
+_INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--find-links")
+
+
+def chooser(text: str, known: dict[str, Named]) -> Callable[[], Stack]:
+    """Check a `--stack` value now, and return the function that resolves it."""
+    if text in known:
+        stack = known[text].load()
+        return lambda: stack
+    if text == "latest":
+        return lambda: on_date(resolve.today(), text)
+    if re.fullmatch(r"\d{4}-\d+-\d+", text):
+        day = parse_date(text)
+        return lambda: on_date(day, text)
+    if Path(text).is_file():
+        return lambda: _from_file(text)
+    hint = (
+        "Give a name from `tunecheck list --stacks`, YYYY-MM-DD, `latest` or a requirements file."
+    )
+    raise unknown("stack", text, list(known), hint)
+
+
+def parse_date(text: str) -> datetime.date:
+    try:
+        day = datetime.date.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"{text!r} is not a date of the form YYYY-MM-DD") from None
+    if day > resolve.today():
+        raise InputError(f"{text} is in the future; `latest` is the index as it is now")
+    return day
+
+
+def on_date(day: datetime.date, name: str) -> Stack:
+    return replace(resolve.dated(Recipe(day), name), arguments=("--stack", name))
+
+
+def _from_file(text: str) -> Stack:
+    """Resolve a requirements file on the newest Python of the timeline that suits it."""
+    path = Path(text)
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise InputError(f"{text}: larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
+    stated = re.match(rb"# [\d-]+, Python ([\d.]+)", path.read_bytes())
+    recipes = sorted(matrix.timeline().stacks.values(), key=lambda r: r.date, reverse=True)
+    pythons = [stated[1].decode()] if stated else [r.python for r in recipes if r.python]
+    conflicts = []
+    for python in dict.fromkeys(pythons):
+        try:
+            lines = resolve.compile_requirements(
+                path, python, "--emit-index-url", "--emit-find-links"
+            ).splitlines()
+        except Unresolvable as error:
+            conflicts.append(error)
+            continue
+        except TunecheckError as error:
+            unreadable = re.search(
+                "parse|Unexpected|decode|UTF-8|failed to read|not found", str(error)
+            )
+            raise (InputError if unreadable else TunecheckError)(f"{text}: {error}") from None
+        options = tuple(
+            w for line in lines if line.startswith(_INDEX_OPTIONS) for w in line.split(maxsplit=1)
+        )
+        wanted = [line.removeprefix("-e ") for line in lines if line and not line.startswith("--")]
+        if not wanted:
+            raise InputError(f"{text}: it names no packages")
+        sources = [line for line in wanted if not re.fullmatch(r"[\w.-]+==\S+", line)]
+        packages = parse_lock("\n".join(line for line in wanted if line not in sources), text)
+        stack = lay_over(Stack(text, python, packages, index_options=options), sources)
+        return replace(stack, name=text, arguments=("--stack", text))
+    raise Unresolvable(f"{text}: {conflicts[0]}")
+
+
+def check_additions(additions: Sequence[str]) -> None:
+    from tunecheck.stacks import builds
+
+    for text in additions:
+        if not builds.is_source(text):
+            resolve.name_of(text)
+        elif (path := builds.local_path(text)) and not path.exists():
+            raise InputError(f"--with {text}: no such file or folder")
+
+
+def lay_over(base: Stack, additions: Sequence[str], commits: dict[str, str] | None = None) -> Stack:
+    """`base` with requirements and sources laid over it. `commits` picks a commit for a source."""
+    if not additions:
+        return base
+    from tunecheck.stacks import builds
+
+    sources = [text for text in additions if builds.is_source(text)]
+    built = [builds.build(text, base.python, (commits or {}).get(text)) for text in sources]
+    names = {one.name for one in built}
+    needs = [need for one in built for need in one.requires if resolve.name_of(need) not in names]
+    stack = resolve.overlay(base, [*(t for t in additions if t not in sources), *needs], names)
+    moves = [describe_move(b.name, base.packages.get(b.name), b.version) for b in built]
+    return replace(
+        stack,
+        name=name_over(base.name, additions),
+        packages=stack.packages | {one.name: one.version for one in built},
+        builds=stack.builds | {one.name: one.build for one in built},
+        notes=(*stack.notes, *(f"built: {move}" for move in moves)),
+        arguments=(*base.arguments, *(w for text in additions for w in ("--with", redact(text)))),
+    )
+
+
+def name_over(base: str, additions: Sequence[str]) -> str:
+    return redact("+".join([base, *additions]))
+
+
+def or_problem(name: str, choose: Callable[[], Stack], arguments: Sequence[str] = ()) -> Stack:
+    """A stack that cannot be resolved becomes one that says why, so that it stops no other."""
+    try:
+        return choose()
+    except TunecheckError as error:
+        bad_input = isinstance(error, InputError)
+        return Stack(
+            name, "", {}, arguments=tuple(arguments), problem=str(error), bad_input=bad_input
+        )

@@ -1,0 +1,75 @@
+"""A stack, and its lock as a file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+
+from tunecheck.errors import InputError
+from tunecheck.files import read_text
+
+
+class Build(Struct, frozen=True, omit_defaults=True):
+    """A package that came from a checkout, a wheel file or a URL instead of the index."""
+
+    key: str
+    origin: str
+    commit: str | None = None
+    edited: bool = False
+
+
+class Stack(Struct, frozen=True, omit_defaults=True):
+    name: str
+    python: str
+    packages: dict[str, str]
+    date: str | None = None
+    builds: dict[str, Build] = {}
+    # The Python of an existing environment, which is used as it is.
+    interpreter: str | None = None
+    # Index options from a requirements file. They may hold credentials, so no report has them.
+    index_options: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    # The arguments of `tunecheck run` that select this stack.
+    arguments: tuple[str, ...] = ()
+    # Why the stack could not be resolved. It then has no packages.
+    problem: str | None = None
+    bad_input: bool = False
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """What a case's conditions are tested against."""
+        return {**self.packages, "python": self.python}
+
+
+def format_lock(packages: dict[str, str]) -> str:
+    return "".join(f"{name}=={version}\n" for name, version in sorted(packages.items()))
+
+
+def parse_lock(text: str, origin: object = "lock") -> dict[str, str]:
+    packages: dict[str, str] = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if pin := line.partition("#")[0].strip():
+            name, _, version = (part.strip() for part in pin.partition("=="))
+            if not (name and version.replace(".", "").replace("+", "").replace("!", "").isalnum()):
+                raise InputError(f"{origin}:{number}: expected name==version, found {pin!r}")
+            packages[canonicalize_name(name)] = version
+    return packages
+
+
+def read_lock(path: Path) -> dict[str, str]:
+    return parse_lock(read_text(path), path)
+
+
+def differences(
+    old: dict[str, str], new: dict[str, str]
+) -> dict[str, tuple[str | None, str | None]]:
+    names = sorted(old.keys() | new.keys())
+    return {n: (old.get(n), new.get(n)) for n in names if old.get(n) != new.get(n)}
+
+
+def describe_move(name: str, old: str | None, new: str | None) -> str:
+    if old and new:
+        return f"{name} {old} -> {new}"
+    return f"{name} {new} added" if new else f"{name} {old} removed"

@@ -1,0 +1,1 @@
+"""What is kept between runs: unpacked wheels and results."""
