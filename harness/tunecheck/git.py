@@ -10,11 +10,13 @@ from tunecheck import processes
 from tunecheck.errors import InputError
 from tunecheck.text import printable
 
+_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
-def git(repo: Path, *arguments: str, index: Path | None = None) -> str:
-    env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-    if index:
-        env["GIT_INDEX_FILE"] = str(index)
+
+def git(repo: Path, *arguments: str) -> str:
+    # A hook's GIT_DIR or GIT_INDEX_FILE would point our scratch clones at the user's repository.
+    inherited = {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
+    env = {**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
     done = processes.capture(["git", "-C", repo, *arguments], env=env)
     if done.returncode:
         cause = printable(done.stderr).strip() or f"exit code {done.returncode}"
@@ -34,8 +36,8 @@ def commit_of(repo: Path, ref: str) -> str | None:
 
 def check_out(repo: Path, commit: str, target: Path) -> Path:
     """Make `target` a clone of its own at `commit`, and return the place in it that `repo` is."""
-    top = git(repo, "rev-parse", "--show-toplevel")
-    git(repo, "clone", "--quiet", "--shared", "--no-checkout", top, str(target))
+    objects = str((repo / git(repo, "rev-parse", "--git-common-dir")).resolve())
+    git(repo, "clone", "--quiet", "--shared", "--no-checkout", objects, str(target))
     # A clone of a shallow repository, which CI makes by default, holds only its branches.
     git(target, "fetch", "--quiet", "--update-shallow", "origin", commit)
     git(target, "update-ref", "--no-deref", "HEAD", commit)
@@ -68,3 +70,20 @@ def copy_work_tree(repo: Path, target: Path) -> Path:
         elif source.is_dir() and not (source / "pyvenv.cfg").exists():
             shutil.copytree(source, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     return project
+
+
+def tagged(repo: Path, version: str) -> str:
+    for tag in (f"v{version}", version):
+        if commit := commit_of(repo, f"refs/tags/{tag}"):
+            return commit
+    raise InputError(f"{repo} has no tag v{version} or {version}; fetch its tags")
+
+
+def path_between(repo: Path, first: str, last: str) -> list[str]:
+    """The commits from one to the other: back to where they fork, as release tags are often on
+    branches of their own, and then forward."""
+    fork = git(repo, "merge-base", first, last)
+    back, forward = (
+        git(repo, "rev-list", "--first-parent", f"{fork}..{end}").split() for end in (first, last)
+    )
+    return [*back, fork, *reversed(forward)]

@@ -78,6 +78,11 @@ class Case:
     folder: Path
     fixtures: Fixtures = field(repr=False)
 
+    @property
+    def home(self) -> Path:
+        """The folder that holds the fixtures, stacks and reports of this case's catalog."""
+        return self.fixtures.folders[0].parent
+
     @cached_property
     def program(self) -> Program:
         return assemble(self.folder / "case.py", self.fixtures)

@@ -10,8 +10,12 @@ def may_hold(condition: Condition, versions: Versions) -> bool:
     return any(map(condition.holds, readings(versions, condition.packages)))
 
 
-def why_inapplicable(case: Case, versions: Versions) -> str | None:
+def why_inapplicable(case: Case, versions: Versions, *, partial: bool = False) -> str | None:
+    """With `partial`, a package that is missing from `versions` is unknown, not absent."""
     spec = case.spec
+    if partial:
+        tables = [{n: s for n, s in t.items() if n in versions} for t in spec.requires.alternatives]
+        return None if may_hold(Condition(tables), versions) else f"needs {spec.requires}"
     if spec.library not in versions:
         return f"{spec.library} is not in this stack"
     if may_hold(spec.requires, versions):

@@ -29,7 +29,8 @@ class Program:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.source)
+        """The same for programs that differ only in layout and comments."""
+        return digest(ast.unparse(ast.parse(self.source)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,12 +124,12 @@ class Fixtures:
     """The fixture modules in some folders, parsed when first needed."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
-        self._folders = folders
+        self.folders = folders
         self._modules: dict[str, list[_Definition]] = {}
 
     def module(self, name: str, importer: Path) -> list[_Definition]:
         if name not in self._modules:
-            paths = [p for folder in self._folders if (p := folder / f"{name}.py").is_file()]
+            paths = [p for folder in self.folders if (p := folder / f"{name}.py").is_file()]
             if not paths:
                 raise InputError(f"{importer}: there is no fixture module {name!r}")
             tree, text = parse(paths[0])

@@ -31,9 +31,8 @@ def command(names: tuple[str, ...], private: tuple[Path, ...], as_json: bool) ->
         if not stack.problem:
             header = f"# {named.recipe.date}, Python {stack.python}\n"
             write_atomically(named.lock, header + format_lock(stack.packages))
-        say(
-            f"{name}: {stack.problem or '; '.join([f'{len(stack.packages)} packages', *stack.notes])}"
-        )
+        locked = "; ".join([f"{len(stack.packages)} packages", *stack.notes])
+        say(f"{name}: {stack.problem or locked}")
         return stack
 
     stacks = dict(in_parallel(lock, list(dict.fromkeys(names or known)), 4))

@@ -22,6 +22,25 @@ cases = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 fresh = click.option("--fresh", is_flag=True, help="Reuse no stored result.")
+unconfirmed = click.option(
+    "--unconfirmed",
+    is_flag=True,
+    help="Report surprises as unknown instead of confirming them; quicker while writing a case.",
+)
+history = click.option(
+    "--history",
+    "history_folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The measured history; by default, reports/history.",
+)
+package = click.option(
+    "--package", required=True, metavar="P", help="The package whose releases to run."
+)
+first = click.option("--from", "first", metavar="V", help="The release to start from.")
+last = click.option(
+    "--to", "last", metavar="V", help="The release to end on; by default, the newest."
+)
 jobs = click.option(
     "--jobs",
     type=click.IntRange(1, 1024),
@@ -29,6 +48,10 @@ jobs = click.option(
     metavar="N",
     help="Processes at once; by default, one for each core.",
 )
+
+
+def case_arguments(private: Sequence[Path]) -> tuple[str, ...]:
+    return tuple(word for folder in private for word in ("--cases", str(folder)))
 
 
 def print_json(document: Any) -> None:
@@ -42,11 +65,13 @@ def print_text(text: str) -> None:
     click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
 
 
-def print_report(report: Report, as_json: bool, private: Sequence[Path] = ()) -> None:
+def print_report(
+    report: Report, as_json: bool, private: Sequence[Path] = (), *, grid: bool = True
+) -> None:
     from tunecheck.render import terminal
 
-    report.arguments = tuple(word for folder in private for word in ("--cases", str(folder)))
+    report.arguments = case_arguments(private)
     if as_json:
         print_json(report)
     else:
-        print_text(terminal.render(report))
+        print_text(terminal.render(report, grid=grid))

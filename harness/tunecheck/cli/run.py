@@ -32,11 +32,7 @@ from tunecheck.cli import options
     default="fork" if sys.platform == "linux" else "spawn",
     help="Fork each case from one import, or start a new interpreter for each.",
 )
-@click.option(
-    "--unconfirmed",
-    is_flag=True,
-    help="Report surprises as unknown instead of confirming them; quicker while writing a case.",
-)
+@options.unconfirmed
 @click.option("--shard", metavar="I/N", help="Run one of N parts of the stacks.")
 @options.fresh
 @options.jobs

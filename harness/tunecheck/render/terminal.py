@@ -27,8 +27,9 @@ _TRACEBACK_LINES = 12
 _LONGEST_LIST = 6
 
 
-def render(report: Report) -> str:
-    sections = [_grid(report), _stack_notes(report), _details(report), _totals(report)]
+def render(report: Report, *, grid: bool = True) -> str:
+    overview = [_grid(report), _stack_notes(report)] if grid else []
+    sections = [*overview, _details(report), _totals(report)]
     return "\n\n".join(text for lines in sections if (text := "\n".join(lines).strip("\n")))
 
 

@@ -17,7 +17,7 @@ from tunecheck.catalog.load import Catalog
 from tunecheck.progress import say
 from tunecheck.run import observe
 from tunecheck.run.judge import judge, not_applicable
-from tunecheck.run.observation import Observation
+from tunecheck.run.observation import Observation, trouble
 from tunecheck.run.observe import Seen
 from tunecheck.run.report import SURPRISES, Cell, Report, StackRecord
 from tunecheck.run.slots import Slots, cores, in_parallel
@@ -55,12 +55,10 @@ class Executor:
     observer: Observer = observe.observe
 
     def report(self, units: Sequence[Unit]) -> Report:
-        finished = dict((id(unit), done) for unit, done in self.stream(units))
+        finished = {id(unit): done for unit, done in self.stream(units)}
         return assemble([finished[id(unit)] for unit in units])
 
-    def stream(
-        self, units: Sequence[Unit], work: Callable[[Unit, Slots], Finished] | None = None
-    ) -> Iterator[tuple[Unit, Finished]]:
+    def stream(self, units: Sequence[Unit]) -> Iterator[tuple[Unit, Finished]]:
         """Each unit with its result, as it finishes."""
         for subject in {subject for unit in units for subject in unit.subjects}:
             task_for(subject, spawn=self.spawn)  # a malformed case is refused before any work
@@ -69,15 +67,14 @@ class Executor:
         def timed(unit: Unit) -> tuple[Finished, float]:
             began = time.monotonic()
             try:
-                return (work or self.run)(unit, slots), time.monotonic() - began
+                return self.run(unit, slots), time.monotonic() - began
             finally:
                 slots.give_back()
 
         for number, (unit, (done, seconds)) in enumerate(in_parallel(timed, units, self.jobs), 1):
             if ran := sum(not c.cached and c.outcome != "not-applicable" for c in done.cells):
-                say(
-                    f"[{number}/{len(units)}] {done.stack.name}: {plural(ran, 'cell')} in {seconds:.1f} s"
-                )
+                count = f"[{number}/{len(units)}]"
+                say(f"{count} {done.stack.name}: {plural(ran, 'cell')} in {seconds:.1f} s")
             yield unit, done
 
     def run(self, unit: Unit, slots: Slots | None = None) -> Finished:
@@ -114,6 +111,7 @@ class Executor:
         # A result that was itself spawned must not be confirmed by its own cache entry.
         rerun = any(task_for(s, spawn=self.spawn).spawn for s in subjects)
         seen = self.observer(stack, tasks, self.fresh or rerun, slots or Slots(self.jobs))
+        observations = dict(done.observations)
         for subject, task in zip(subjects, tasks, strict=True):
             first, second = cells[subject.id], self._judge(subject, stack, seen[subject.id])
             if first.state != second.state:
@@ -125,8 +123,9 @@ class Executor:
                 cells[subject.id] = replace(
                     first, outcome="error", verdict="unknown", evidence=evidence
                 )
+                observations[subject.id] = trouble(summary)
                 observe.forget(stack, [task, task_for(subject, spawn=self.spawn)])
-        return Finished(stack, list(cells.values()), done.observations)
+        return Finished(stack, list(cells.values()), observations)
 
     def _judge(self, subject: Subject, stack: Stack, seen: Seen) -> Cell:
         return judge(

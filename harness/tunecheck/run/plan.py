@@ -69,7 +69,7 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 
 def shard(units: Sequence[Unit], index: int, count: int) -> list[Unit]:
-    """One of `count` parts. Stacks on one torch build stay together, as that is the large download."""
+    """One of `count` parts. Stacks that share a torch build, the large download, stay together."""
     units = [
         Unit(unit.stack() if callable(unit.stack) else unit.stack, unit.subjects) for unit in units
     ]

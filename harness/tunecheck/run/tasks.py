@@ -15,9 +15,9 @@ from tunecheck.catalog.program import library_imports, parse, top_level
 LAYERS = ("numpy", "datasets", "torch", "tokenizers", "accelerate", "transformers", "peft", "trl")
 # What the libraries import only when first used, which every child would pay for again.
 _ON_FIRST_USE = {
-    "datasets": ("datasets.packaged_modules.generator.generator", "pyarrow.pandas_compat"),
-    "accelerate": ("torch._dynamo",),
-    "transformers": ("torch._dynamo",),
+    "datasets": ("datasets.io.generator", "pyarrow.pandas_compat", "multiprocessing.synchronize"),
+    "accelerate": ("torch._dynamo", "torch.distributed.fsdp"),
+    "transformers": ("torch._dynamo", "torch.distributed.fsdp"),
 }
 # Variables that a script may set before its imports and still be forked: the worker sees to them.
 _HANDLED = frozenset(
@@ -91,7 +91,8 @@ def _script_task(script: Script, spawn: bool) -> Task:
 
 def _prepares_imports(tree: ast.Module) -> bool:
     """Whether the script's top level touches what libraries read as they are imported."""
-    last = max((n.lineno for n in ast.walk(tree) if any(library_imports([n]))), default=0)
+    statements = (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
+    last = max((node.lineno for node in statements if any(library_imports([node]))), default=0)
     for statement in tree.body:
         if statement.lineno > last or isinstance(statement, ast.FunctionDef | ast.ClassDef):
             continue

@@ -27,6 +27,8 @@ class Timeline(Struct, frozen=True, forbid_unknown_fields=True):
     # When their newest releases conflict, the first that can give way does.
     libraries: tuple[str, ...]
     stacks: dict[str, Recipe]
+    # Where sweeps and bisections start unless told otherwise.
+    since: datetime.date | None = None
     # The day from which a library is part of a date's stack, if not that of its first release.
     joined: dict[str, datetime.date] = {}
     # Installed in every stack, at whatever release resolves.

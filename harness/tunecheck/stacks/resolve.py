@@ -71,7 +71,7 @@ def _cutoff(day: datetime.date | None, exempt: Iterable[str] = ()) -> list[str]:
 
 
 def _loosenings(newest: dict[str, str]) -> Iterator[list[str]]:
-    """Exact pins first, since a free resolver gives up years of a library to keep a minor package."""
+    """Exact pins first: a free resolver gives up years of a library to keep a minor package."""
     for loose in [(), *((name,) for name in newest), tuple(newest)]:
         yield [f"{name}{'<=' if name in loose else '=='}{v}" for name, v in newest.items()]
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tunecheck.errors import InputError, TunecheckError, Unresolvable, unknown
 from tunecheck.files import MAX_TEXT_BYTES
-from tunecheck.stacks import matrix, resolve
+from tunecheck.stacks import matrix, releases, resolve
 from tunecheck.stacks.matrix import Named, Recipe
 from tunecheck.stacks.stack import Stack, describe_move, parse_lock
 from tunecheck.text import redact
@@ -29,11 +29,12 @@ def chooser(text: str, known: dict[str, Named]) -> Callable[[], Stack]:
     if re.fullmatch(r"\d{4}-\d+-\d+", text):
         day = parse_date(text)
         return lambda: on_date(day, text)
+    if release := re.fullmatch(rf"([\w.-]+)==([\w.!]+)({re.escape(releases.LATER)})?", text):
+        package, later = resolve.name_of(release[1]), bool(release[3])
+        return lambda: releases.stack_of(package, releases.find(package, release[2]), later=later)
     if Path(text).is_file():
         return lambda: _from_file(text)
-    hint = (
-        "Give a name from `tunecheck list --stacks`, YYYY-MM-DD, `latest` or a requirements file."
-    )
+    hint = "Give a name from `tunecheck list --stacks`, a date, `latest`, NAME==VERSION or a file."
     raise unknown("stack", text, list(known), hint)
 
 

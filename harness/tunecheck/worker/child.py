@@ -111,7 +111,17 @@ _keep: list[types.ModuleType] = []
 
 def scrub(text: str, folder: str) -> str:
     """Take out the paths that differ from one run to the next."""
-    return text.replace(folder, "<scratch>").replace(sys.prefix + "/", "<env>/")
+    places = {
+        folder: "<scratch>",
+        os.path.dirname(folder): "<worker>",
+        os.path.dirname(_HERE): "<tunecheck>",
+        os.environ["TUNECHECK_PROTECTED"].split(os.pathsep)[0]: "<store>/",
+        sys.prefix + "/lib/": "<env>/lib/",
+        os.path.dirname(os.__file__): "<stdlib>",
+    }
+    for path, name in places.items():
+        text = text.replace(path, name)
+    return text
 
 
 def _frames(error: BaseException) -> list[tuple[types.FrameType, int]]:

@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from tunecheck.cli import options
+
+
+@click.command("verify")
+@click.argument("names", nargs=-1, metavar="[CASE]...")
+@click.option("--quick", is_flag=True, help="Compare the claims with the history, and run nothing.")
+@options.history
+@options.unconfirmed
+@options.fresh
+@options.jobs
+@options.cases
+@options.as_json
+def command(
+    names: tuple[str, ...],
+    quick: bool,
+    history_folder: Path | None,
+    unconfirmed: bool,
+    fresh: bool,
+    jobs: int,
+    private: tuple[Path, ...],
+    as_json: bool,
+) -> int:
+    """Hold the catalog to its claims.
+
+    Each symptom must reproduce, each bound is run on both sides, and no claim may contradict the
+    measured history.
+    """
+    from tunecheck.catalog.load import load_catalog
+    from tunecheck.history.records import Histories
+    from tunecheck.history.verify import verify
+    from tunecheck.run.executor import Executor
+
+    catalog = load_catalog(private)
+    executor = Executor(catalog, jobs, fresh, confirm=not unconfirmed)
+    result = verify(executor, Histories(history_folder), catalog.select(names), quick=quick)
+    result.report.notes.append(f"{result.agreeing} recorded results agree with the catalog.")
+    options.print_report(result.report, as_json, private, grid=False)
+    return result.exit_code()

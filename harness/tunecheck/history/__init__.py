@@ -1,0 +1,1 @@
+"""What was measured on each release, and whether the catalog agrees with it."""

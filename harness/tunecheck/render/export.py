@@ -1,0 +1,59 @@
+"""A case as one script that needs nothing of tunecheck."""
+
+from __future__ import annotations
+
+import textwrap
+
+from tunecheck.catalog.case import Case
+from tunecheck.stacks.resolve import is_cuda
+from tunecheck.stacks.stack import Stack
+from tunecheck.text import printable
+
+_MAIN = """
+
+if __name__ == "__main__":
+    import os
+    import subprocess
+    import sys
+    import tempfile
+
+    if len(sys.argv) > 1:
+        {{"control": control, "reproduce": reproduce}}[sys.argv[1]]()
+        sys.exit()
+    # Each half gets a process and caches of its own. 125 tells `git bisect run` to skip.
+    for half, failure in (("control", 125), ("reproduce", 1)):
+        with tempfile.TemporaryDirectory() as home:
+            env = {{**os.environ, "HF_HOME": home, "TMPDIR": home, **{env!r}}}
+            if subprocess.call([sys.executable, os.path.abspath(__file__), half], env=env):
+                print(half + "() failed", file=sys.stderr)
+                sys.exit(failure)
+    print("healthy")
+"""
+_QUIET = {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+
+def script(case: Case, stack: Stack, state: str) -> str:
+    spec = case.spec
+    paragraphs = [
+        spec.title,
+        spec.cause,
+        f"Workaround: {spec.workaround}",
+        f"With the pins below: {state}",
+        "Run it with `uv run FILE`, or with `python FILE` in your own environment. It exits 0 when "
+        "healthy, 1 when reproduce() fails, and 125 when control() does.",
+        *spec.sources,
+    ]
+    prose = "\n\n".join(
+        textwrap.fill(printable(p), 96, break_long_words=False, break_on_hyphens=False)
+        for p in paragraphs
+    )
+    pins = [f'  "{name}=={v}",' for name, v in sorted(stack.packages.items()) if not is_cuda(name)]
+    metadata = [f'requires-python = "=={stack.python}.*"', "dependencies = [", *pins, "]"]
+    # The inline metadata of PEP 723. No line of prose may open such a block, or name an encoding.
+    block = ["/// script", *metadata, "///"]
+    lines = [case.id, "", *prose.replace("///", "//").splitlines()]
+    header = "\n\n".join(
+        "\n".join(f"# {line}".rstrip() for line in part) for part in (lines, block)
+    )
+    env = _QUIET | ({} if spec.gpu else {"CUDA_VISIBLE_DEVICES": ""}) | spec.env
+    return f"{header}\n\n{case.program.source.rstrip()}\n{_MAIN.format(env=env)}"

@@ -1,0 +1,120 @@
+"""A row of releases or commits, and what one subject does at each."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+from tunecheck.catalog.case import Script, Subject
+from tunecheck.catalog.program import parse
+from tunecheck.progress import say
+from tunecheck.run.executor import Executor, Finished
+from tunecheck.run.report import Cell
+from tunecheck.run.slots import Slots, in_parallel
+from tunecheck.search import algorithms
+from tunecheck.search.blame import Reading
+from tunecheck.search.probe import ANSWERS
+
+
+class Line:
+    def __init__(
+        self,
+        executor: Executor,
+        subject: Subject,
+        labels: Sequence[str],
+        measure: Callable[[int, Slots | None], Finished],
+    ) -> None:
+        self.executor, self.subject, self.labels, self._measure = executor, subject, labels, measure
+        self.probed: dict[int, Finished] = {}
+        self._confirmed: set[int] = set()
+
+    def cell(self, position: int) -> Cell:
+        self.prefetch([position])
+        return self.probed[position].cells[0]
+
+    def prefetch(self, positions: Sequence[int]) -> None:
+        todo = [position for position in dict.fromkeys(positions) if position not in self.probed]
+        slots = Slots(self.executor.jobs, len(todo))
+        for position, done in in_parallel(
+            lambda p: self._measure(p, slots), todo, self.executor.jobs
+        ):
+            self.probed[position] = done
+            say(f"{self.labels[position]}: {done.cells[0].outcome}")
+
+    def search(
+        self, read: Reading, *, exhaustive: bool = False, seeds: Sequence[int] = ()
+    ) -> list[tuple[int, int]]:
+        count = len(self.labels)
+        self.prefetch(range(count) if exhaustive else [0, count - 1, *seeds])
+        if exhaustive:
+            return algorithms.every_transition(count, lambda i: read(self.cell(i)))
+        return algorithms.transitions(count, lambda i: read(self.cell(i)), seeds)
+
+    def confirmed(
+        self, read: Reading, *, exhaustive: bool = False, seeds: Sequence[int] = ()
+    ) -> list[tuple[int, int]]:
+        """Transitions whose two sides held in a fresh interpreter. A flaky point is skipped."""
+        while True:
+            found = self.search(read, exhaustive=exhaustive, seeds=seeds)
+            todo = sorted({side for pair in found for side in pair} - self._confirmed)
+            if not todo:
+                return found
+            slots = Slots(self.executor.jobs, len(todo))
+
+            def confirm(position: int, slots: Slots = slots) -> Finished:
+                return self.executor.confirmed(self.probed[position], [self.subject], slots)
+
+            say(f"confirming {', '.join(self.labels[position] for position in todo)}")
+            self.probed |= dict(in_parallel(confirm, todo, self.executor.jobs))
+            self._confirmed.update(todo)
+
+    def reading(self, *, exhaustive: bool, seeds: Sequence[int] = ()) -> Reading:
+        """How to read this subject's cells, which depends on what it turns out to do."""
+        if isinstance(self.subject, Script):
+            return self._script_reading(exhaustive, seeds)
+        if exhaustive or not self.search(_present_or_absent, seeds=seeds):
+            return _each_symptom
+        return _present_or_absent
+
+    def _script_reading(self, exhaustive: bool, seeds: Sequence[int]) -> Reading:
+        """Settle which of a script's failures is the fault; the others are skipped."""
+        assert isinstance(self.subject, Script)
+        tree, _ = parse(self.subject.path)
+        asserts = any(
+            isinstance(node, ast.Assert) or getattr(node, "id", "") == "AssertionError"
+            for node in ast.walk(tree)
+        )
+        for read in [*([_own_assertion] if asserts else []), _present_or_absent]:
+            found = self.search(read, exhaustive=exhaustive, seeds=seeds)
+            cells = [
+                self.cell(i) for i in (*(side for pair in found for side in pair), *self.probed)
+            ]
+            failing = [c for c in cells if c.outcome == "reproduced" and read(c) is not None]
+            if failing and (read is _own_assertion or found):
+                # Next to a healthy release, and furthest into the script, it is least likely drift.
+                beside = failing[: len(found)] or failing
+                return partial(_only, max(beside, key=_failing_line).state)
+        return _each_symptom
+
+
+def _failing_line(cell: Cell) -> int:
+    return (cell.evidence.failure.line or 0) if cell.evidence.failure else 0
+
+
+def _only(fault: Hashable, cell: Cell) -> Hashable | None:
+    return cell.state if cell.outcome == "healthy" or cell.state == fault else None
+
+
+def _present_or_absent(cell: Cell) -> Hashable | None:
+    return cell.outcome if cell.outcome in ("healthy", "reproduced") else None
+
+
+def _each_symptom(cell: Cell) -> Hashable | None:
+    return cell.state if cell.outcome in ANSWERS else None
+
+
+def _own_assertion(cell: Cell) -> Hashable | None:
+    failure = cell.evidence.failure
+    asserted = failure and failure.type == "AssertionError" and failure.packages[-1:] == ("caller",)
+    return cell.outcome if asserted or cell.outcome == "healthy" else None
