@@ -106,6 +106,8 @@ def _claimed_stacks(
         for s in (*shown_on, *homes)
         if s.name not in silent and not why_inapplicable(case, s.versions)
     ]
+    # A range with no upper bound claims the newest releases too.
+    yield from (s for s in [matrix.newest()] if not why_inapplicable(case, s.versions))
     for symptom in case.spec.symptom:
         for table in symptom.when.alternatives:
             inside = [stack for stack in usable if Condition(table).holds(stack.versions)]

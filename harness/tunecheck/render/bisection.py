@@ -39,7 +39,7 @@ def _describe(step: Transition, answer: Answer, arguments: Sequence[str]) -> Ite
         yield f"### {code(answer.case)} {verb} from {package} {old} to {new}"
         yield fenced("\n".join(_sides(step, answer, arguments)))
     if step.untested:
-        yield f"The change may be in any of these, which could not be run: {', '.join(step.untested)}."
+        yield f"It may be in any of these, which could not be run: {', '.join(step.untested)}."
     if not step.cause or not step.cause.moves:
         return
     moves = ", ".join(map(str, step.cause.moves))

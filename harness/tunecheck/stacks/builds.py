@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from hashlib import sha256
 from importlib.metadata import PathDistribution
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -94,10 +95,12 @@ def build(text: str, python: str, commit: str | None = None) -> Built:
         direct = json.loads(found.read_text("direct_url.json") or "{}")
         commit = commit or direct.get("vcs_info", {}).get("commit_id")
         requires = tuple(_active(found.requires or [], extras, interpreter.version))
-        record = (found.read_text("RECORD") or "").splitlines()
-        content = sorted(line for line in record if not any(n in line for n in _INCIDENTAL))
         for incidental in _INCIDENTAL:
             (info / incidental).unlink(missing_ok=True)
+        files = sorted(
+            p for p in (draft / "files").rglob("*") if p.is_file() and p != info / "RECORD"
+        )
+        content = [(str(p.relative_to(draft)), sha256(p.read_bytes()).hexdigest()) for p in files]
         key = f"{name}-{version}-{digest(content)}-{interpreter.abi}"
         _held.enter_context(locked(key, shared=True))
         with locked(f"{key}.install"):

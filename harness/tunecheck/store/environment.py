@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -130,10 +131,11 @@ def _download_size(name: str, stack: Stack, python: Interpreter) -> int:
         or sys.platform != "linux"
     ):
         return 0
+    platform = re.compile(f"linux.*{os.uname().machine}")
     tags = ("-py3-none-", f"-cp{python.abi.split('-')[1]}-")
     with suppress(TunecheckError):  # the install that follows reports it better
         if release := index.release(name, stack.packages[name]):
-            files = [f for f in release.sizes if os.uname().machine in f and "linux" in f]
+            files = [f for f in release.sizes if f.endswith("-any.whl") or platform.search(f)]
             return max(
                 (release.sizes[f] for f in files if any(tag in f for tag in tags)), default=0
             )

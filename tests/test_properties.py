@@ -1,0 +1,71 @@
+import math
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tunecheck.catalog.conditions import Condition, readings
+from tunecheck.catalog.signatures import says
+from tunecheck.search.algorithms import every_transition, smallest_cause, transitions
+from tunecheck.text import printable
+
+rows = st.lists(st.sampled_from(["good", "bad", "other", None]), max_size=40)
+versions = st.tuples(*[st.integers(0, 12)] * 3).filter(any)
+
+
+@given(rows)
+def test_a_bisection_reports_only_true_transitions(row):
+    found = transitions(len(row), row.__getitem__)
+    assert set(found) <= set(every_transition(len(row), row.__getitem__))
+    if row and None not in (row[0], row[-1]) and row[0] != row[-1]:
+        assert found
+
+
+@given(*[st.integers(low, 30) for low in (0, 1, 0, 1, 0)])
+def test_one_transition_is_found_among_releases_that_cannot_be_run(old, bad, gap, good, new):
+    if gap:  # behind an end that cannot be run, a gap looks like more of that end
+        old = new = 0
+    row = [None] * old + ["bad"] * bad + [None] * gap + ["good"] * good + [None] * new
+    assert transitions(len(row), row.__getitem__) == [(old + bad - 1, old + bad + gap)]
+
+
+@given(st.integers(1, 300), st.integers(1, 300))
+def test_probes_grow_with_the_logarithm(bad, good):
+    probed = []
+    transitions(bad + good, lambda i: probed.append(i) or i < bad)
+    assert len(probed) <= 2 + math.ceil(math.log2(bad + good))
+
+
+@given(rows)
+def test_every_transition_accounts_for_every_state(row):
+    known = [state for state in row if state]
+    after = [row[j] for _, j in every_transition(len(row), row.__getitem__)]
+    assert known[:1] + after == [s for i, s in enumerate(known) if not i or s != known[i - 1]]
+
+
+@given(
+    st.sets(st.integers(0, 29), min_size=1, max_size=4), st.lists(st.integers(0, 29), max_size=3)
+)
+def test_the_smallest_cause_is_the_real_one(cause, suspects):
+    assert set(smallest_cause(range(30), lambda moved: cause <= moved, suspects)) == cause
+
+
+@given(versions, versions)
+def test_a_development_build_may_be_on_either_side_only_of_its_own_release(build, bound):
+    condition = Condition({"trl": "<{}.{}.{}".format(*bound)})
+    held = {condition.holds(r) for r in readings({"trl": "{}.{}.{}.dev0".format(*build)}, {"trl"})}
+    assert held == ({True, False} if build == bound else {build < bound})
+
+
+@given(st.lists(st.text("abc", min_size=1), min_size=2), st.data())
+def test_a_wildcard_stands_for_any_words(words, data):
+    start = data.draw(st.integers(0, len(words) - 1))
+    end = data.draw(st.integers(start, len(words)))
+    assert says("\n  ".join(words), " ".join([*words[:start], "...", *words[end:]]))
+    assert not says(" ".join(words), " ".join([*words, "...", "d"]))
+
+
+@given(st.text(st.characters()))
+def test_printable_text_has_no_control_characters(text):
+    assert not any(
+        (ord(c) < 32 and c not in "\n\t") or 127 <= ord(c) < 160 for c in printable(text)
+    )
