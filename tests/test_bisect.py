@@ -52,6 +52,23 @@ def test_a_renamed_api_is_not_taken_for_the_fault(world):
     assert steps(bisect(world, "drift.py")) == [("trl", "1.5", "1.6", "fixed", [])]
 
 
+def test_the_arrival_of_an_api_is_not_called_a_fix(world):
+    script = """
+    import trl
+    if trl.__version__ in ("1.0", "1.1"):
+        trl.not_yet_written()
+    assert trl.__version__ != {!r}
+    """
+    world.write("late.py", script.format("1.6"))
+    assert steps(bisect(world, "late.py")) == [
+        ("trl", "1.5", "1.6", "introduced", []),
+        ("trl", "1.6", "1.7", "fixed", []),
+    ]
+    world.write("late.py", script.format("never"))
+    result = bisect(world, "late.py")
+    assert (result.code, steps(result)) == (3, [])
+
+
 def test_a_script_that_crashes_needs_no_assertion(world):
     world.write("crash.py", "import trl\ntrl.pack([1])\n")
     assert steps(bisect(world, "crash.py", "--from", "1.2")) == [("trl", "1.5", "1.6", "fixed", [])]

@@ -48,7 +48,7 @@ def test_files_saved_on_windows_give_the_same_result(world):
     for path in [*folder.iterdir(), world.root / "stacks/locks/2024-03.txt"]:
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert world("run", "--stack", "2024-03", "--json").cell["outcome"] == "reproduced"
-    (folder / "case.toml").write_text(NEVER, encoding="utf-16")
+    (folder / "case.toml").write_text("# café\n" + NEVER, encoding="cp1252")
     assert "save it as UTF-8" in world("list").err
 
 

@@ -8,7 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from toy_index import trl_source
+from toy_index import Index, trl_source
 
 REPO = Path(__file__).resolve().parents[1]
 PYTHON = "{}.{}".format(*sys.version_info)
@@ -52,8 +52,8 @@ def build_wheel(directory, config_settings=None, metadata_directory=None):
 
 
 class Result:
-    def __init__(self, done):
-        self.code, self.out, self.err = done.returncode, done.stdout, done.stderr
+    def __init__(self, code, out, err):
+        self.code, self.out, self.err = code, out, err
 
     def __repr__(self):
         return f"exit {self.code}\n{self.out[-6000:]}\n{self.err[-3000:]}"
@@ -74,6 +74,10 @@ class Result:
         (cell,) = self.json["cells"]
         return cell
 
+    @property
+    def verdicts(self):
+        return {key: (cell["outcome"], cell["verdict"]) for key, cell in self.cells.items()}
+
     def by_case(self, *keys):
         return {c["case"]: tuple(c[key] for key in keys) for c in self.json["cells"]}
 
@@ -89,9 +93,11 @@ class Cli:
         return subprocess.Popen(command, env={**self.env, **(env or {})}, **options)
 
     def __call__(self, *arguments, stdin="", **options):
-        process = self.start(*arguments, **options)
+        return self.finish(self.start(*arguments, **options), stdin)
+
+    def finish(self, process, stdin=""):
         out, err = process.communicate(stdin)
-        result = Result(subprocess.CompletedProcess(arguments, process.returncode, out, err))
+        result = Result(process.returncode, out, err)
         assert 'tunecheck/cli/__init__.py", line' not in err, result
         return result
 
@@ -105,7 +111,9 @@ class Cli:
 class World(Cli):
     """A catalog, a cache and an index of its own."""
 
-    def __init__(self, folder, index):
+    def __init__(self, folder, locks=None):
+        index = Index()
+        index.add_libraries()
         self.index, self.root, self.cache = index, folder / "root", folder / "cache"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("UV_", "GITHUB_"))}
         own = {
@@ -120,6 +128,14 @@ class World(Cli):
         (self.root / "cases").mkdir(parents=True)
         shutil.copytree(REPO / "fixtures", self.root / "fixtures")
         self.write("root/stacks/timeline.toml", TIMELINE)
+        if locks:
+            shutil.copytree(locks, self.root / "stacks" / "locks")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.index.close()
 
     def case(self, name, reproduce="pass", control="pass", toml=NEVER, top="import trl", **fields):
         """Write a case. `reproduce` and `control` are the bodies of its functions."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import io
+import json
 import os
 import uuid
 from collections.abc import Callable
@@ -14,23 +16,30 @@ import msgspec
 from tunecheck.errors import InputError
 
 T = TypeVar("T")
-MAX_TEXT_BYTES = 4_000_000
+Hook = Callable[[type, Any], Any]
+MAX_TEXT_BYTES = 20_000_000
 
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
+        with path.open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+        if len(data) > MAX_TEXT_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except UnicodeError:
+        raise InputError(f"{path}: binary, or text that is not Unicode; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def read_toml(path: Path, shape: type[T], hook: Callable[[type, Any], Any] | None = None) -> T:
+def read_toml(path: Path, shape: type[T], hook: Hook | None = None) -> T:
+    return decode_toml(read_text(path), path, shape, hook)
+
+
+def decode_toml(text: str, path: Path, shape: type[T], hook: Hook | None = None) -> T:
     try:
-        return msgspec.toml.decode(read_text(path), type=shape, dec_hook=hook)
+        return msgspec.toml.decode(text, type=shape, dec_hook=hook)
     except msgspec.DecodeError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -39,7 +39,7 @@ class Block(Signature, frozen=True, kw_only=True):
 
 class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     title: Text
-    library: Text
+    library: Id
     kind: Kind
     blame: Blame = "library"
     uses: tuple[Id, ...] = ()

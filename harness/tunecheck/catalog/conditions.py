@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 Versions = Mapping[str, str]
 _specifier = cache(SpecifierSet)
+parsed = cache(Version)
 
 
 class Condition:
@@ -59,7 +60,7 @@ def decode_hook(kind: type, value: Any) -> Condition:
 @cache
 def contains(specifier: str, version: str) -> bool:
     try:
-        return _specifier(specifier).contains(Version(version), prereleases=True)
+        return _specifier(specifier).contains(parsed(version), prereleases=True)
     except InvalidVersion:
         return False
 
@@ -77,12 +78,19 @@ def readings(versions: Versions, packages: set[str]) -> Iterator[Versions]:
 @cache
 def _neighbours(version: str) -> tuple[str, ...]:
     try:
-        parsed = Version(version)
+        build = parsed(version)
     except InvalidVersion:
         return (version,)
-    if not parsed.is_prerelease or parsed.is_postrelease or not any(parsed.release):
+    if not build.is_prerelease or build.is_postrelease:
         return (version,)
-    parts = [*parsed.release, 0, 0][: max(3, len(parsed.release))]
-    last = max(i for i, part in enumerate(parts) if part)
-    before = [*parts[:last], parts[last] - 1, *[9999] * (len(parts) - last - 1)]
-    return parsed.base_version, ".".join(map(str, before))
+    return build.base_version, just_below(version)
+
+
+def just_below(version: str) -> str:
+    """A version that is below this release and above every earlier one."""
+    release = parsed(version).release
+    parts = [*release, 0, 0][: max(3, len(release))]
+    last = max((i for i, part in enumerate(parts) if part), default=0)
+    return ".".join(
+        map(str, [*parts[:last], max(0, parts[last] - 1), *[9999] * (len(parts) - last - 1)])
+    )

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    from tunecheck.run.executor import Executor
     from tunecheck.run.report import Report
 
 cases = click.option(
@@ -34,6 +36,16 @@ history = click.option(
     metavar="DIR",
     help="The measured history; by default, reports/history.",
 )
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path("reports/site"),
+    metavar="DIR",
+    help="Where to build the site; by default, reports/site.",
+)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the stacks on this Dask cluster."
+)
 package = click.option(
     "--package", required=True, metavar="P", help="The package whose releases to run."
 )
@@ -48,6 +60,20 @@ jobs = click.option(
     metavar="N",
     help="Processes at once; by default, one for each core.",
 )
+
+
+@contextmanager
+def placed(executor: Executor, scheduler: str | None) -> Iterator[Executor]:
+    """The executor as it is, or sending its work to a cluster."""
+    if not scheduler:
+        yield executor
+        return
+    import dataclasses
+
+    from tunecheck.run.cluster import STACKS_IN_FLIGHT, cluster
+
+    with cluster(scheduler) as observer:
+        yield dataclasses.replace(executor, observer=observer, jobs=STACKS_IN_FLIGHT)
 
 
 def case_arguments(private: Sequence[Path]) -> tuple[str, ...]:

@@ -188,16 +188,23 @@ class Histories:
         self._opened: dict[Path, History] = {}
 
     def of(self, case: Case, *, writing: bool = False) -> History:
-        shipped = folder = case.home / "reports" / "history"
         if case.home == places.root():
-            # An installed package is not written to: its history is carried on in the project.
-            installed = case.home.is_relative_to(places.PACKAGE)
-            folder = self._chosen or (Path("reports/history").resolve() if installed else shipped)
-            if not (folder / "releases").exists():
-                if not writing:
-                    folder = shipped
-                elif shipped.exists() and folder != shipped:
-                    shutil.copytree(
-                        shipped, folder, dirs_exist_ok=True, copy_function=shutil.copyfile
-                    )
+            return self.main(writing=writing)
+        return self._open(case.home / "reports" / "history")
+
+    def main(self, *, writing: bool = False) -> History:
+        """An installed package is not written to: its history is carried on in the project."""
+        shipped = places.root() / "reports" / "history"
+        installed = shipped.is_relative_to(places.PACKAGE)
+        folder = self._chosen or (Path("reports/history").resolve() if installed else shipped)
+        if folder != shipped and not any(
+            (folder / part).exists() for part in ("releases", "nights")
+        ):
+            if not writing:
+                return self._open(shipped)
+            if shipped.exists():
+                shutil.copytree(shipped, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        return self._open(folder)
+
+    def _open(self, folder: Path) -> History:
         return self._opened.setdefault(folder, History(folder))

@@ -30,12 +30,12 @@ def listing(cases: Sequence[Case]) -> str:
         blame = "" if spec.blame == "library" else f" ({spec.blame})"
         lines += [
             f"{case.id:{width}}  {spec.library:12}  {spec.kind}{blame}",
-            *_fill("", spec.title, 4),
+            *labelled("", spec.title, 4),
         ]
     return printable("\n".join(lines))
 
 
-def _fill(label: str, text: str, indent: int = 13) -> list[str]:
+def labelled(label: str, text: str, indent: int = 13) -> list[str]:
     return textwrap.wrap(
         text,
         _WIDTH,
@@ -66,6 +66,6 @@ def _facts(case: Case) -> Iterator[tuple[str, str]]:
 
 
 def description(case: Case, code: str) -> str:
-    facts = [line for label, text in _facts(case) for line in _fill(label, text)]
-    heading = [case.id, *_fill("", case.spec.title, 0), ""]
+    facts = [line for label, text in _facts(case) for line in labelled(label, text)]
+    heading = [case.id, *labelled("", case.spec.title, 0), ""]
     return printable("\n".join([*heading, *facts, "", textwrap.indent(code.rstrip(), "    ")]))

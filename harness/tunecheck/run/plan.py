@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from tunecheck.catalog.case import Case, Subject
 from tunecheck.catalog.load import Catalog
 from tunecheck.errors import InputError
 from tunecheck.run.executor import Unit
-from tunecheck.stacks import interpreters, matrix, select
+from tunecheck.stacks import builds, interpreters, matrix, select
 from tunecheck.stacks.matrix import Named
 from tunecheck.stacks.stack import Stack
 from tunecheck.text import redact
@@ -44,6 +45,11 @@ def plan(
         )
 
     return [Unit(partial(resolved, name), subjects) for name in names]
+
+
+def checkouts(additions: Sequence[str]) -> list[Path]:
+    paths = (builds.local_path(text) for text in additions if builds.is_source(text))
+    return [path for path in paths if path and path.is_dir()]
 
 
 def default_matrix(subjects: Sequence[Subject], known: dict[str, Named]) -> list[Unit]:

@@ -52,16 +52,18 @@ def _split(low: int, high: int, state: StateOf) -> Iterator[tuple[int, int]]:
 
 
 def _runnable_between(low: int, high: int, state: StateOf) -> int | None:
-    """The middle, else the quarters, and so on: releases that cannot be run come in long rows."""
+    return next((i for i in spread(low, high) if state(i) is not None), None)
+
+
+def spread(low: int, high: int) -> Iterator[int]:
+    """The middle, then the quarters, and so on, since like releases come in long rows."""
     gaps = deque([(low, high)])
     while gaps:
         low, high = gaps.popleft()
         if high - low > 1:
             middle = (low + high) // 2
-            if state(middle) is not None:
-                return middle
+            yield middle
             gaps += [(low, middle), (middle, high)]
-    return None
 
 
 def smallest_cause(

@@ -90,8 +90,8 @@ class Bisection:
             return self.answer
         versions = [release.version for release in wanted]
         line = Line(self.executor, subject, versions, partial(self._on_release, wanted, base))
-        seeds = [i for i, v in enumerate(versions) if base and v == base.packages.get(package)]
-        read = line.reading(exhaustive=self.exhaustive, seeds=seeds)
+        line.seeds = [i for i, v in enumerate(versions) if base and v == base.packages.get(package)]
+        read = line.reading(exhaustive=self.exhaustive)
         if not base and (witness := self._witness_if_unseen(line)):
             self._list_probes(line)
             self.answer.notes.append(
@@ -99,7 +99,7 @@ class Bisection:
                 f"each was laid over the witness {witness.name}."
             )
             return self.run(wanted, witness)
-        found = line.confirmed(read, exhaustive=self.exhaustive, seeds=seeds)
+        found = line.confirmed(read, exhaustive=self.exhaustive)
         self._list_probes(line)
         for pair in found:
             self._explain(line, pair, read)

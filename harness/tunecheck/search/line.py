@@ -16,6 +16,8 @@ from tunecheck.search import algorithms
 from tunecheck.search.blame import Reading
 from tunecheck.search.probe import ANSWERS
 
+_MISSING_API = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError")
+
 
 class Line:
     def __init__(
@@ -27,6 +29,8 @@ class Line:
     ) -> None:
         self.executor, self.subject, self.labels, self._measure = executor, subject, labels, measure
         self.probed: dict[int, Finished] = {}
+        # Where to look besides the ends.
+        self.seeds: list[int] = []
         self._confirmed: set[int] = set()
 
     def cell(self, position: int) -> Cell:
@@ -42,21 +46,17 @@ class Line:
             self.probed[position] = done
             say(f"{self.labels[position]}: {done.cells[0].outcome}")
 
-    def search(
-        self, read: Reading, *, exhaustive: bool = False, seeds: Sequence[int] = ()
-    ) -> list[tuple[int, int]]:
+    def search(self, read: Reading, *, exhaustive: bool = False) -> list[tuple[int, int]]:
         count = len(self.labels)
-        self.prefetch(range(count) if exhaustive else [0, count - 1, *seeds])
+        self.prefetch(range(count) if exhaustive else [0, count - 1, *self.seeds])
         if exhaustive:
             return algorithms.every_transition(count, lambda i: read(self.cell(i)))
-        return algorithms.transitions(count, lambda i: read(self.cell(i)), seeds)
+        return algorithms.transitions(count, lambda i: read(self.cell(i)), self.seeds)
 
-    def confirmed(
-        self, read: Reading, *, exhaustive: bool = False, seeds: Sequence[int] = ()
-    ) -> list[tuple[int, int]]:
+    def confirmed(self, read: Reading, *, exhaustive: bool = False) -> list[tuple[int, int]]:
         """Transitions whose two sides held in a fresh interpreter. A flaky point is skipped."""
         while True:
-            found = self.search(read, exhaustive=exhaustive, seeds=seeds)
+            found = self.search(read, exhaustive=exhaustive)
             todo = sorted({side for pair in found for side in pair} - self._confirmed)
             if not todo:
                 return found
@@ -69,33 +69,56 @@ class Line:
             self.probed |= dict(in_parallel(confirm, todo, self.executor.jobs))
             self._confirmed.update(todo)
 
-    def reading(self, *, exhaustive: bool, seeds: Sequence[int] = ()) -> Reading:
+    def reading(self, *, exhaustive: bool) -> Reading:
         """How to read this subject's cells, which depends on what it turns out to do."""
         if isinstance(self.subject, Script):
-            return self._script_reading(exhaustive, seeds)
-        if exhaustive or not self.search(_present_or_absent, seeds=seeds):
+            return self._script_reading(self.subject, exhaustive)
+        if exhaustive or not self.search(_present_or_absent):
             return _each_symptom
         return _present_or_absent
 
-    def _script_reading(self, exhaustive: bool, seeds: Sequence[int]) -> Reading:
+    def _script_reading(self, script: Script, exhaustive: bool) -> Reading:
         """Settle which of a script's failures is the fault; the others are skipped."""
-        assert isinstance(self.subject, Script)
-        tree, _ = parse(self.subject.path)
         asserts = any(
             isinstance(node, ast.Assert) or getattr(node, "id", "") == "AssertionError"
-            for node in ast.walk(tree)
+            for node in ast.walk(parse(script.path)[0])
         )
-        for read in [*([_own_assertion] if asserts else []), _present_or_absent]:
-            found = self.search(read, exhaustive=exhaustive, seeds=seeds)
-            cells = [
-                self.cell(i) for i in (*(side for pair in found for side in pair), *self.probed)
-            ]
-            failing = [c for c in cells if c.outcome == "reproduced" and read(c) is not None]
-            if failing and (read is _own_assertion or found):
-                # Next to a healthy release, and furthest into the script, it is least likely drift.
-                beside = failing[: len(found)] or failing
-                return partial(_only, max(beside, key=_failing_line).state)
-        return _each_symptom
+        if asserts:
+            self.search(_own_assertion, exhaustive=exhaustive)
+            if read := self._asserted():
+                return read
+        found = self.search(_present_or_absent, exhaustive=exhaustive)
+        beside = [self.cell(i) for pair in found for i in pair if self.cell(i).outcome != "healthy"]
+        faults = [cell for cell in beside if not (asserts and _looks_renamed(cell))]
+        if faults:
+            # Next to a healthy release, and furthest into the script, it is least likely drift.
+            return self._asserted() or partial(_only, max(faults, key=_failing_line).state)
+        if beside:
+            say("so far the script only stops on a missing API; looking for its assertion")
+            healthy = [i for i in self.probed if self.cell(i).outcome == "healthy"]
+            next(
+                (
+                    i
+                    for i in algorithms.spread(min(healthy), max(healthy))
+                    if _is_assertion(self.cell(i))
+                ),
+                None,
+            )
+        return self._asserted() or (_own_assertion if asserts else _each_symptom)
+
+    def _asserted(self) -> Reading | None:
+        """An assertion of the script that has failed is the fault, and a place to search from."""
+        failed = [position for position in self.probed if _is_assertion(self.cell(position))]
+        if not failed:
+            return None
+        position = max(failed, key=lambda position: _failing_line(self.cell(position)))
+        self.seeds = list(self.probed)
+        return partial(_only, self.cell(position).state)
+
+
+def _looks_renamed(cell: Cell) -> bool:
+    failure = cell.evidence.failure
+    return failure is not None and failure.type in _MISSING_API
 
 
 def _failing_line(cell: Cell) -> int:
@@ -114,7 +137,13 @@ def _each_symptom(cell: Cell) -> Hashable | None:
     return cell.state if cell.outcome in ANSWERS else None
 
 
-def _own_assertion(cell: Cell) -> Hashable | None:
+def _is_assertion(cell: Cell) -> bool:
     failure = cell.evidence.failure
-    asserted = failure and failure.type == "AssertionError" and failure.packages[-1:] == ("caller",)
-    return cell.outcome if asserted or cell.outcome == "healthy" else None
+    return failure is not None and (failure.type, *failure.packages[-1:]) == (
+        "AssertionError",
+        "caller",
+    )
+
+
+def _own_assertion(cell: Cell) -> Hashable | None:
+    return cell.outcome if cell.outcome == "healthy" or _is_assertion(cell) else None

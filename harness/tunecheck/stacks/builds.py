@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from hashlib import sha256
-from importlib.metadata import PathDistribution
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -48,7 +46,7 @@ def is_source(text: str) -> bool:
 def local_path(text: str) -> Path | None:
     location, _ = _split(text)
     if location.startswith("file:"):
-        return Path(url2pathname(urlsplit(location).path))
+        return Path(unquote(urlsplit(location).path))
     return None if "://" in location else Path(location).expanduser()
 
 
@@ -67,12 +65,14 @@ def _split(text: str) -> tuple[str, set[str]]:
 
 def build(text: str, python: str, commit: str | None = None) -> Built:
     """Build a source as it is now or, for a clone, as it was at `commit`."""
+    from importlib.metadata import PathDistribution
+
     (source, extras), path = _split(text), local_path(text)
     if path and not path.exists():
         raise InputError(f"--with {text}: no such file or folder")
-    origin, edited = redact(str(path.resolve()) if path else source), False
     if urlsplit(source).path.partition("@")[0].endswith(".git") and source.startswith("http"):
         source = f"git+{source}"
+    origin, edited = redact(str(path.resolve()) if path else source), False
     interpreter = interpreters.find(python)
     say(f"building {origin}" + (f" at {commit[:10]}" if commit else ""))
     with work_folder() as work:
@@ -107,6 +107,16 @@ def build(text: str, python: str, commit: str | None = None) -> Built:
             if not wheels.intact(key):
                 wheels.publish(draft, key)
     return Built(name, version, requires, Build(key, origin, commit, edited))
+
+
+def again(earlier: Build, python: str) -> Build:
+    """An earlier build, from the store if it is still there, or else from its commit."""
+    _held.enter_context(locked(earlier.key, shared=True))
+    if wheels.intact(earlier.key):
+        return earlier
+    if earlier.edited or not earlier.commit:
+        raise TunecheckError(f"{earlier.origin} cannot be built again as it was")
+    return build(earlier.pinned, python, earlier.commit).build
 
 
 def _active(requirements: list[str], extras: set[str], python: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tunecheck.errors import InputError, TunecheckError, Unresolvable, unknown
 from tunecheck.files import MAX_TEXT_BYTES
-from tunecheck.stacks import matrix, releases, resolve
+from tunecheck.stacks import builds, matrix, releases, resolve
 from tunecheck.stacks.matrix import Named, Recipe
 from tunecheck.stacks.stack import Stack, describe_move, parse_lock
 from tunecheck.text import redact
@@ -88,8 +88,6 @@ def _from_file(text: str) -> Stack:
 
 
 def check_additions(additions: Sequence[str]) -> None:
-    from tunecheck.stacks import builds
-
     for text in additions:
         if not builds.is_source(text):
             resolve.name_of(text)
@@ -101,8 +99,6 @@ def lay_over(base: Stack, additions: Sequence[str], commits: dict[str, str] | No
     """`base` with requirements and sources laid over it. `commits` picks a commit for a source."""
     if not additions:
         return base
-    from tunecheck.stacks import builds
-
     sources = [text for text in additions if builds.is_source(text)]
     built = [builds.build(text, base.python, (commits or {}).get(text)) for text in sources]
     names = {one.name for one in built}

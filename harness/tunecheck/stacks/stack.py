@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from packaging.utils import canonicalize_name
@@ -18,6 +19,15 @@ class Build(Struct, frozen=True, omit_defaults=True):
     origin: str
     commit: str | None = None
     edited: bool = False
+
+    @property
+    def pinned(self) -> str:
+        """For a git URL, the same URL at the commit that was built."""
+        if not (self.origin.startswith("git+") and self.commit):
+            return self.origin
+        url = urlsplit(self.origin)
+        path = f"{url.path.partition('@')[0]}@{self.commit}"
+        return f"{url.scheme}://{url.netloc}{path}" + (f"#{url.fragment}" if url.fragment else "")
 
 
 class Stack(Struct, frozen=True, omit_defaults=True):

@@ -1,0 +1,25 @@
+name: CI
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+env:
+  UV_TORCH_BACKEND: cpu
+  TUNECHECK_CACHE_BUDGET: 8GB
+
+jobs:
+  tox:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        environments: ["lint,tests", matrix]
+    steps:
+      - uses: actions/checkout@v4
+      - run: pipx run tox -e "${{ matrix.environments }}"

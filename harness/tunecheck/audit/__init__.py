@@ -1,0 +1,1 @@
+"""From a set of versions to their known failures, and a way out."""

@@ -1,0 +1,94 @@
+"""What the catalog expects of versions that may be ranges, or unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Literal
+
+from packaging.specifiers import SpecifierSet
+
+from tunecheck.audit.pins import Pins, is_exact, normal
+from tunecheck.catalog.case import Case
+from tunecheck.catalog.conditions import contains, just_below, parsed
+from tunecheck.catalog.expectations import expected, why_inapplicable
+from tunecheck.history.coverage import Coverage
+
+State = Literal["affected", "possible", "healthy", "not-applicable"]
+Known = Mapping[str, str | None]
+
+
+class Assessor:
+    def __init__(self, cases: Sequence[Case], coverage: Coverage, pins: Pins) -> None:
+        self.cases, self.coverage, self._complete = cases, coverage, pins.complete
+        self._ranges = {case: _ranges_by_package(case) for case in cases}
+        self._choices: dict[
+            tuple[str, str | None, tuple[str, ...]], dict[tuple[object, ...], str]
+        ] = {}
+        self._states: dict[tuple[object, ...], State] = {}
+
+    def state(self, case: Case, known: Known) -> State:
+        choices = {
+            name: self._representatives(name, known.get(name), ranges)
+            for name, ranges in self._ranges[case].items()
+            if name in known or name == "python" or not self._complete
+        }
+        key = (case, *choices, *map(tuple, choices.values()))
+        if key not in self._states:
+            picks = product(*(choice.values() for choice in choices.values()))
+            self._states[key] = _over(
+                case, [dict(zip(choices, pick, strict=True)) for pick in picks]
+            )
+        return self._states[key]
+
+    def _representatives(
+        self, name: str, known: str | None, ranges: tuple[str, ...]
+    ) -> dict[tuple[object, ...], str]:
+        """One version for each way in which the case's ranges can hold, among those allowed."""
+        key = name, known, ranges
+        if key not in self._choices:
+            if known and is_exact(known):
+                versions = [known]
+            else:
+                released = self.coverage.releases(name)
+                # Between the history's ends only its releases exist. Past them, any bound might.
+                swept = bool(self.coverage.locks.get(name))
+                bounds = [
+                    normal(s.version.rstrip(".*"))
+                    for r in (*ranges, known or "")
+                    for s in SpecifierSet(r)
+                ]
+                edges = [
+                    v for bound in filter(None, bounds) for v in (bound, just_below(bound))
+                ] + ["9999"]
+                inside = [
+                    v
+                    for v in edges
+                    if swept and parsed(released[0]) <= parsed(v) <= parsed(released[-1])
+                ]
+                allowed = [v for v in (*released, *edges) if contains(known or "", v)]
+                versions = (
+                    [v for v in allowed if v in released or v not in inside] or allowed or edges
+                )
+            self._choices[key] = {
+                (parsed(v).is_prerelease and v, *(contains(r, v) for r in ranges)): v
+                for v in versions
+            }
+        return self._choices[key]
+
+
+def _ranges_by_package(case: Case) -> dict[str, tuple[str, ...]]:
+    conditions = [case.spec.requires, *(symptom.when for symptom in case.spec.symptom)]
+    tables = [table for condition in conditions for table in condition.alternatives]
+    return {
+        name: tuple(sorted({t[name] for t in tables if name in t}))
+        for name in sorted(case.packages)
+    }
+
+
+def _over(case: Case, stacks: list[dict[str, str]]) -> State:
+    applicable = [versions for versions in stacks if not why_inapplicable(case, versions)]
+    shown = [state is not None for versions in applicable for state in expected(case, versions)]
+    if not any(shown):
+        return "healthy" if applicable else "not-applicable"
+    return "affected" if all(shown) and len(applicable) == len(stacks) else "possible"

@@ -1,0 +1,124 @@
+"""`audit`: the findings for a set of pins, and what could not be judged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from tunecheck.audit.assess import Assessor
+from tunecheck.audit.pins import Pins, is_exact
+from tunecheck.audit.proposal import Proposer
+from tunecheck.catalog.case import Case
+from tunecheck.catalog.conditions import contains, parsed
+from tunecheck.errors import Exit, unknown
+from tunecheck.history.coverage import Coverage
+from tunecheck.run.report import Report
+
+# What a feature is built on: whoever uses the first also uses these.
+_RESTS_ON = dict.fromkeys(("sft", "dpo", "kto", "orpo", "grpo", "reward"), ("trainer",)) | {
+    "dora": ("lora",)
+}
+
+
+class Finding(Struct, frozen=True):
+    case: str
+    status: str
+    title: str
+    library: str
+    kind: str
+    blame: str
+    uses: tuple[str, ...]
+    # `measured` if the case was seen to fail on this very release of its library, else `inferred`.
+    basis: str
+    fixed_in: str | None
+    # Whether it is a library's fault that some other release is free of.
+    clearable: bool
+
+
+class Audit(Struct, kw_only=True):
+    packages: dict[str, str | None]
+    findings: list[Finding]
+    unjudged: list[str]
+    proposal: dict[str, str] | None = None
+    clears: list[str] = []
+    # Whether the proposal was seen to resolve; None if that was not checked.
+    resolves: bool | None = None
+    notes: list[str] = []
+    # With --run: the cells before and after, and whether they bore the audit out.
+    run: Report | None = None
+    proved: bool | None = None
+
+    def exit_code(self) -> Exit:
+        if any(finding.clearable for finding in self.findings):
+            return Exit.FINDING
+        doubt = any(f.status == "possible" and f.blame == "library" for f in self.findings)
+        return Exit.COULD_NOT_TELL if self.unjudged or doubt or self.proved is False else Exit.OK
+
+
+def narrowed(cases: Sequence[Case], uses: Sequence[str]) -> list[Case]:
+    """The cases that touch any of these features, and those that break on import."""
+    tags = sorted({tag for case in cases for tag in case.spec.uses})
+    for tag in set(uses) - set(tags):
+        raise unknown("feature", tag, tags, f"The catalog has: {', '.join(tags)}.")
+    wanted = {"import", *uses, *(base for tag in uses for base in _RESTS_ON.get(tag, ()))}
+    return [
+        case for case in cases if not uses or not case.spec.uses or wanted & set(case.spec.uses)
+    ]
+
+
+def assess(cases: Sequence[Case], coverage: Coverage, pins: Pins) -> tuple[Audit, Proposer]:
+    assessor = Assessor(cases, coverage, pins)
+    proposer = Proposer(assessor, pins)
+    findings = []
+    for case in cases:
+        spec, state = case.spec, assessor.state(case, pins.packages)
+        if state in ("affected", "possible"):
+            failed = coverage.answers(case).get(pins.packages.get(spec.library) or "") is False
+            clearable = case in proposer.affected and proposer.clearable(case)
+            findings.append(
+                Finding(
+                    case.id, state, spec.title, spec.library, spec.kind, spec.blame, spec.uses,
+                    "measured" if failed else "inferred", coverage.fixed_in(case), clearable,
+                )
+            )  # fmt: skip
+    findings.sort(
+        key=lambda f: ("import" not in f.uses, f.kind != "silent", f.status, not f.clearable)
+    )
+    others = {name for case in cases for name in case.packages} & pins.packages.keys()
+    main = dict.fromkeys(("torch", *coverage.locks, *sorted(others)))
+    packages = {name: pins.packages.get(name) for name in main}
+    unjudged = [*pins.notes, *_unjudged(cases, coverage, pins, assessor)]
+    return Audit(packages=packages, findings=findings, unjudged=unjudged), proposer
+
+
+def _unjudged(
+    cases: Sequence[Case], coverage: Coverage, pins: Pins, assessor: Assessor
+) -> Iterator[str]:
+    libraries = sorted({case.spec.library for case in cases})
+    if pins.complete and pins.packages.keys().isdisjoint(libraries):
+        yield f"none of {', '.join(libraries)} is installed there"
+    for name in libraries:
+        known, measured = pins.packages.get(name), coverage.releases(name)
+        if pins.complete and name not in pins.packages:
+            continue
+        if not known:
+            yield f"the version of {name} is unknown"
+        elif not measured:
+            yield f"no release of {name} has been measured"
+        elif not is_exact(known):
+            if contains(known, "9999") or not any(contains(known, v) for v in measured):
+                yield f"{name}{known} admits releases that have not been measured"
+        elif parsed(known) > parsed(measured[-1]):
+            yield f"{name} {known} is newer than the history, which ends at {measured[-1]}"
+        elif parsed(known) not in map(parsed, measured):
+            yield f"{name} {known} is not a release that has been measured"
+        elif silent := [
+            case.id
+            for case in cases
+            if case.spec.library == name
+            and assessor.state(case, pins.packages) == "healthy"
+            and known not in coverage.answers(case)
+        ]:
+            more = f" and {len(silent) - 2} more" if len(silent) > 2 else ""
+            yield f"on {name} {known}, no run gave an answer for {', '.join(silent[:2])}{more}"

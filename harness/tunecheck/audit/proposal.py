@@ -1,0 +1,145 @@
+"""The smallest change of pins that clears the most faults and walks into none."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tunecheck.audit.assess import Assessor, Known
+from tunecheck.audit.pins import Pins
+from tunecheck.catalog.case import Case
+from tunecheck.catalog.conditions import parsed
+from tunecheck.catalog.expectations import may_hold
+from tunecheck.history.records import Locked
+
+# Releases further apart than this may resolve, but nobody has run them together.
+_DAYS_APART = 90
+_RANK = {"not-applicable": 0, "healthy": 0, "possible": 1, "affected": 2}
+Moves = dict[str, str]
+
+
+@dataclass
+class Proposer:
+    assessor: Assessor
+    pins: Pins
+
+    def __post_init__(self) -> None:
+        coverage, self._exact = self.assessor.coverage, self.pins.exact()
+        faults = [case for case in self.assessor.cases if case.spec.blame == "library"]
+        self._now = {case: self.assessor.state(case, self.pins.packages) for case in faults}
+        self.affected = [case for case in faults if self._now[case] == "affected"]
+        involved = {name for case in self.affected for name in case.packages}
+        yanked = {
+            (n, lock.version)
+            for n, locks in coverage.locks.items()
+            for lock in locks
+            if lock.yanked
+        }
+        self._releases = {
+            name: [version for version in coverage.releases(name) if (name, version) not in yanked]
+            for name in sorted(involved | coverage.locks.keys())
+            if name in self._exact
+        }
+        self._eras = {name: _eras(locks) for name, locks in coverage.locks.items()}
+        self._spread = max(_DAYS_APART, self._days_apart(self._exact))
+
+    def cleared(self, moves: Moves, cases: list[Case] | None = None) -> list[Case]:
+        known = {**self.pins.packages, **moves}
+        touched = (c for c in cases or self.affected if not c.packages.isdisjoint(moves))
+        return [case for case in touched if self._healthy(case, known, moves)]
+
+    def _healthy(self, case: Case, known: Known, moves: Moves) -> bool:
+        if self.assessor.state(case, known) != "healthy":
+            return False
+        # A release of the case's own library counts only if the case was seen to pass on it.
+        version, answers = moves.get(case.spec.library), self.assessor.coverage.answers(case)
+        return not version or not answers or version in answers
+
+    def harmless(self, moves: Moves) -> bool:
+        """No fault is added, and no feature that is there now goes missing."""
+        known = {**self.pins.packages, **moves}
+        versions = self._exact | moves
+        for case, now in self._now.items():
+            if case.packages.isdisjoint(moves):
+                continue
+            then = self.assessor.state(case, known)
+            lost = then == "not-applicable" and now != then and not case.spec.removed
+            if _RANK[then] > _RANK[now] or lost:
+                return False
+        blocks = (
+            b
+            for case, now in self._now.items()
+            if now != "not-applicable"
+            for b in case.spec.blocked
+        )
+        return not any(
+            may_hold(b.when, versions) and not may_hold(b.when, self._exact) for b in blocks
+        )
+
+    def clearable(self, case: Case) -> bool:
+        """Whether some release of one package is free of it, whatever else that would bring."""
+        singles = (
+            {name: v} for name in case.packages for v in reversed(self._releases.get(name, []))
+        )
+        return any(self.cleared(moves, [case]) for moves in singles)
+
+    def candidates(self) -> Iterator[Moves]:
+        """Best first: most faults cleared, then fewest packages moved, then least far."""
+        movable = {n: set(v) for n, v in self._releases.items() if n != "torch"}
+        singles = [{name: version} for name, versions in movable.items() for version in versions]
+        libraries = movable.keys() & self.assessor.coverage.locks.keys()
+        together = [
+            {n: stack[n] for n in sorted(libraries) if stack.get(n) in movable[n]}
+            for stack in self.assessor.coverage.stacks
+        ]
+        options = {
+            tuple(m.items()): m for moves in (*singles, *together) if (m := self._effective(moves))
+        }
+        good = sorted(filter(self._acceptable, options.values()), key=self._merit)
+        useful = [moves for moves in good if len(moves) == 1]
+        refined = [self._trimmed(self._extended(moves, useful)) for moves in good[:8]]
+        ordered = sorted((*refined, *good), key=self._merit)
+        yield from {tuple(sorted(moves.items())): moves for moves in ordered}.values()
+
+    def _effective(self, moves: Moves) -> Moves:
+        return {n: v for n, v in moves.items() if parsed(v) != parsed(self._exact[n])}
+
+    def _acceptable(self, moves: Moves) -> bool:
+        near = self._days_apart(self._exact | moves) <= self._spread
+        return near and self.harmless(moves) and bool(self.cleared(moves))
+
+    def _merit(self, moves: Moves) -> tuple[int, int, int, list[tuple[str, str]]]:
+        distance = 0
+        for name, version in moves.items():
+            low, high = sorted((parsed(version), parsed(self._exact[name])))
+            distance += sum(low < parsed(release) <= high for release in self._releases[name])
+        return -len(self.cleared(moves)), len(moves), distance, sorted(moves.items())
+
+    def _extended(self, moves: Moves, singles: list[Moves]) -> Moves:
+        for single in singles:
+            wider = single | moves
+            if len(self.cleared(wider)) > len(self.cleared(moves)) and self._acceptable(wider):
+                moves = wider
+        return moves
+
+    def _trimmed(self, moves: Moves) -> Moves:
+        for name in list(moves):
+            fewer = {n: v for n, v in moves.items() if n != name}
+            if len(self.cleared(fewer)) >= len(self.cleared(moves)) and self._acceptable(fewer):
+                moves = fewer
+        return moves
+
+    def _days_apart(self, versions: Moves) -> int:
+        """From when the oldest of the libraries was superseded to when the newest came out."""
+        eras = [self._eras[n][v] for n, v in versions.items() if v in self._eras.get(n, ())]
+        return max(start for start, _ in eras) - min(end for _, end in eras) if eras else 0
+
+
+def _eras(locks: list[Locked]) -> dict[str, tuple[int, int]]:
+    days = {k.version: datetime.date.fromisoformat(k.date).toordinal() for k in locks if k.date}
+    ends = [*list(days.values())[1:], datetime.date.max.toordinal()]
+    return {
+        version: (day, max(day, end))
+        for (version, day), end in zip(days.items(), ends, strict=False)
+    }

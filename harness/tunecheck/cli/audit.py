@@ -1,0 +1,98 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tunecheck.cli import options
+
+if TYPE_CHECKING:
+    from tunecheck.audit.pins import Pins
+    from tunecheck.stacks.stack import Stack
+
+
+@click.command("audit")
+@click.argument(
+    "file", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+)
+@click.option("--python", metavar="P", help="Inspect this environment; by default, the active one.")
+@click.option(
+    "--uses",
+    multiple=True,
+    metavar="TAG",
+    help="Only what touches this feature, such as sft or lora.",
+)
+@click.option("--all", "everything", is_flag=True, help="List every finding.")
+@click.option(
+    "--no-resolve", is_flag=True, help="Do not ask the index whether the proposal resolves."
+)
+@click.option("--run", is_flag=True, help="Prove it, by running the cases before and after.")
+@options.history
+@options.jobs
+@options.cases
+@options.as_json
+def command(
+    file: Path | None,
+    python: str | None,
+    uses: tuple[str, ...],
+    everything: bool,
+    no_resolve: bool,
+    run: bool,
+    history_folder: Path | None,
+    jobs: int,
+    private: tuple[Path, ...],
+    as_json: bool,
+) -> int:
+    """List the known failures of a dependency file or an environment, and propose a change."""
+    from tunecheck.audit.audit import assess, narrowed
+    from tunecheck.catalog.load import load_catalog
+    from tunecheck.history.coverage import Coverage
+    from tunecheck.history.records import Histories
+    from tunecheck.render.audit import render
+
+    if (file and python) or (run and no_resolve):
+        raise click.UsageError("give a file or --python, and --run or --no-resolve, but not both")
+    catalog = load_catalog(private)
+    cases = narrowed(catalog.select(), uses)
+    pins, installed = (_from_file(file), None) if file else _from_environment(python)
+    audit, proposer = assess(cases, Coverage(Histories(history_folder)), pins)
+    if moves := next(proposer.candidates(), None):
+        audit.proposal, audit.clears = moves, [case.id for case in proposer.cleared(moves)]
+    if run or (moves and not no_resolve):
+        from tunecheck.audit.proof import prove, settle
+        from tunecheck.run.executor import Executor
+
+        after = settle(audit, proposer) if moves else None
+        if run:
+            prove(audit, proposer, Executor(catalog, jobs), installed, after)
+    if as_json:
+        options.print_json(audit)
+    else:
+        options.print_text(render(audit, everything=everything))
+    return audit.exit_code()
+
+
+def _from_file(file: Path) -> Pins:
+    from tunecheck.audit.formats import read_pins
+    from tunecheck.files import read_text
+
+    path = Path("/dev/stdin") if str(file) == "-" else file
+    return read_pins(read_text(path), path)
+
+
+def _from_environment(python: str | None) -> tuple[Pins, Stack]:
+    import os
+    import shutil
+    import sys
+
+    from tunecheck.audit.pins import Pins, normal
+    from tunecheck.stacks.interpreters import existing
+
+    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    # Installed beside the libraries, it is this Python; installed as a tool, the one on PATH.
+    stack = existing(python or active or sys.executable)
+    if not (python or active or "transformers" in stack.packages) and shutil.which("python"):
+        stack = existing("python")
+    packages = {name: normal(version) for name, version in stack.packages.items()}
+    return Pins(packages, True, stack.python.rpartition(".")[0]), stack

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from tunecheck.cli import options
+
+
+@click.command("report")
+@click.argument(
+    "shards",
+    nargs=-1,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="[RUN.json]...",
+)
+@click.option("--record", is_flag=True, help="Keep the merged run in the history, as the grid.")
+@options.out
+@options.history
+@options.cases
+@options.as_json
+def command(
+    shards: tuple[Path, ...],
+    record: bool,
+    out: Path,
+    history_folder: Path | None,
+    private: tuple[Path, ...],
+    as_json: bool,
+) -> int:
+    """Build the site from the history.
+
+    Given the JSON of a run, or of its shards, merge them and show them as the grid.
+    """
+    from tunecheck.catalog.load import load_catalog
+    from tunecheck.errors import Exit
+    from tunecheck.history.records import Histories
+    from tunecheck.nightly import records
+    from tunecheck.nightly.shards import merge
+    from tunecheck.progress import say
+    from tunecheck.site.build import build, document
+    from tunecheck.stacks.resolve import today
+
+    catalog, histories = load_catalog(private), Histories(history_folder)
+    if record and not shards:
+        raise click.UsageError("--record needs the JSON of a run")
+    if not shards:
+        content = build(catalog, histories, out)
+        if as_json:
+            options.print_json(document(content))
+        else:
+            options.print_text(f"Site: {out / 'index.html'}")
+        return Exit.OK
+    report, missing = merge(shards)
+    report.notes += missing
+    matrix = records.Matrix(
+        date=today().isoformat(), columns=records.columns_of(report), trouble=missing
+    )
+    if record and not missing:
+        records.save(histories.main(writing=True).folder / "matrix.json", matrix)
+    build(catalog, histories, out, matrix)
+    say(f"Site: {out / 'index.html'}")
+    options.print_report(report, as_json, private)
+    return report.exit_code() or (Exit.COULD_NOT_TELL if missing else Exit.OK)

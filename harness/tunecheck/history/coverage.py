@@ -1,0 +1,70 @@
+"""Which releases the history knows, and on which of them a case gave an answer."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from tunecheck.catalog.case import Case
+from tunecheck.catalog.conditions import contains, parsed
+from tunecheck.catalog.expectations import why_inapplicable
+from tunecheck.history.records import Histories, Locked, split_name
+from tunecheck.stacks import matrix
+
+
+class Coverage:
+    def __init__(self, histories: Histories) -> None:
+        self._histories = histories
+        self._answers: dict[Case, dict[str, bool]] = {}
+
+    @cached_property
+    def locks(self) -> dict[str, list[Locked]]:
+        """For each library, its releases that could be installed, oldest first."""
+        history = self._histories.main()
+        return {
+            library: [lock for lock in history.locks(library).values() if not lock.problem]
+            for library in matrix.timeline().libraries
+        }
+
+    @cached_property
+    def stacks(self) -> list[dict[str, str]]:
+        return [lock.stack().packages for locks in self.locks.values() for lock in locks]
+
+    @cached_property
+    def _seen(self) -> dict[str, set[str]]:
+        seen: dict[str, set[str]] = {}
+        for pin in {
+            pin for locks in self.locks.values() for lock in locks for pin in lock.pins.split()
+        }:
+            name, _, version = pin.partition("==")
+            seen.setdefault(name, set()).add(version)
+        return seen
+
+    def releases(self, package: str) -> list[str]:
+        """Those that any measured stack held, oldest first."""
+        return sorted(self._seen.get(package, ()), key=parsed)
+
+    def answers(self, case: Case) -> dict[str, bool]:
+        """Whether the reproduction passed, on each release of its library where the control did."""
+        if case not in self._answers:
+            self._answers[case] = {
+                version: run.observed.reproduction.passed
+                for run in self._histories.of(case).runs(case.id)
+                if run.observed.control and run.observed.control.passed and run.observed.lasting
+                for package, version in map(split_name, run.stacks)
+                if package == case.spec.library
+            }
+        return self._answers[case]
+
+    def fixed_in(self, case: Case) -> str | None:
+        """The first release measured healthy after all that the catalog says may be affected."""
+        library, answers = case.spec.library, self.answers(case)
+        ranges = [
+            t.get(library, "") for symptom in case.spec.symptom for t in symptom.when.alternatives
+        ]
+        fixed = None
+        for version in sorted(answers, key=parsed, reverse=True):
+            if any(contains(specifier, version) for specifier in ranges):
+                break
+            if answers[version] and not why_inapplicable(case, {library: version}, partial=True):
+                fixed = version
+        return f"{library} {fixed}" if fixed and case.spec.blame == "library" else None

@@ -1,0 +1,1 @@
+"""What changed since last night, and which package did it."""

@@ -1,0 +1,88 @@
+"""Comparing tonight's cells with the last that could be told, and finding each change's cause."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from tunecheck.catalog.case import Case
+from tunecheck.errors import TunecheckError
+from tunecheck.history.records import anonymous
+from tunecheck.nightly.records import Change, Finding, Mark, Night
+from tunecheck.run.executor import Executor, Finished, Unit
+from tunecheck.run.report import Cell, StackRecord
+from tunecheck.search.blame import Blame, Cause
+from tunecheck.stacks import builds
+from tunecheck.stacks.stack import Stack
+
+# A night with no pre-release has no such stack, and stands for one that equals `latest`.
+_STANDS_IN = {"pre-release": "latest"}
+
+
+@dataclass
+class Earlier:
+    date: str
+    stack: StackRecord
+    marks: dict[str, Mark]
+
+
+def last_told(name: str, cases: Sequence[Case], nights: Iterable[Night]) -> Iterator[Earlier]:
+    """Each case's latest mark that is no error, so that a bad night hides no change."""
+    waiting = {case.id for case in cases}
+    for night in nights:
+        if column := night.columns.get(name) or night.columns.get(_STANDS_IN.get(name, "")):
+            told = {c: m for c, m in column.marks.items() if c in waiting and m.outcome != "error"}
+            waiting = {case for case in waiting if case in column.marks} - told.keys()
+            if told:
+                yield Earlier(night.date, column.stack, told)
+            if not waiting:
+                return
+
+
+def findings(
+    executor: Executor, tonight: Finished, earlier: Earlier
+) -> tuple[Finished, list[Finding]]:
+    """Tonight's cells with those that differ confirmed, and the changes grouped by cause."""
+    cases = [
+        executor.catalog.case(cell.case)
+        for cell in tonight.cells
+        if cell.case in earlier.marks and _read(cell) not in (None, earlier.marks[cell.case].state)
+    ]
+    if not cases:
+        return tonight, []
+    tonight = executor.confirmed(tonight, [c for c in cases if c.id in tonight.observations])
+    old = executor.measure(Unit(_restored(earlier), cases))
+    old = executor.confirmed(old, [case for case in cases if case.id in old.observations])
+    blame, now = (
+        Blame(executor, cases, old.stack, tonight.stack),
+        {c.case: c for c in tonight.cells},
+    )
+    grouped: dict[str, Finding] = {}
+    for before in old.cells:
+        after = now[before.case]
+        if _read(after) in (None, _read(before)):
+            continue  # flaky; or the case was edited, and the libraries did nothing
+        cause: Cause | None = blame.cause(before, after, _read) if _read(before) else None
+        mark = Mark.of(before) if cause else earlier.marks[before.case]
+        finding = Finding(tonight.stack.name, earlier.date, cause, [])
+        change = Change(after.case, mark, Mark.of(after), anonymous(after.evidence.summary))
+        grouped.setdefault(str(cause and cause.moves), finding).changes.append(change)
+    return tonight, list(grouped.values())
+
+
+def _read(cell: Cell) -> Hashable | None:
+    return None if cell.outcome == "error" else cell.state
+
+
+def _restored(earlier: Earlier) -> Stack:
+    record = earlier.stack
+    stack = Stack(f"the night of {earlier.date}", record.python, record.packages, record.date)
+    try:
+        rebuilt = {
+            name: builds.again(build, record.python) for name, build in record.builds.items()
+        }
+    except TunecheckError as error:
+        return replace(stack, problem=str(error))
+    return replace(stack, builds=rebuilt)

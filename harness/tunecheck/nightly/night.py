@@ -1,0 +1,133 @@
+"""One night: the newest stacks, the catalog on each, what changed, and the new releases."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tunecheck.catalog.case import Case
+from tunecheck.errors import TunecheckError
+from tunecheck.history.records import Histories, anonymous, read_versioned
+from tunecheck.history.sweep import Sweep
+from tunecheck.nightly import changes, records
+from tunecheck.nightly.records import Finding, Night
+from tunecheck.run.executor import Executor, Unit, assemble
+from tunecheck.run.report import Report
+from tunecheck.stacks import matrix, releases, resolve, select
+from tunecheck.stacks.matrix import Recipe
+from tunecheck.stacks.stack import Stack, differences
+
+
+def run_night(
+    executor: Executor,
+    cases: Sequence[Case],
+    histories: Histories,
+    day: datetime.date,
+    heads: Sequence[str],
+) -> tuple[Night, Report]:
+    folder, date = histories.main(writing=True).folder, day.isoformat()
+    path = records.night_path(folder, date)
+    if not path.exists():
+        records.save(path, Night(date=date, status="unfinished"))
+    units = [Unit(stack, cases) for stack in _stacks(day, heads)]
+    ran = {id(unit): done for unit, done in dataclasses.replace(executor, fresh=True).stream(units)}
+    finished, first_seen = [], []
+    findings: list[Finding] = []
+    for done in (ran[id(unit)] for unit in units):
+        earlier = list(changes.last_told(done.stack.name, cases, records.nights(folder, date)))
+        first_seen += [] if earlier else [done.stack.name]
+        for night in earlier:
+            done, found = changes.findings(executor, done, night)
+            findings += found
+        finished.append(done)
+    report = assemble(finished)
+    trouble = [*_trouble(report), *_measure_new_releases(executor, cases, histories, day)]
+    result = Night(
+        date=date,
+        status="partial" if trouble else "complete",
+        columns=records.columns_of(report),
+        findings=findings,
+        first_seen=first_seen,
+        trouble=[anonymous(line) for line in trouble],
+    )
+    _keep(path, result)
+    return result, report
+
+
+def _keep(path: Path, night: Night) -> None:
+    """A second run on one date replaces the first, unless it could tell less."""
+
+    def told(one: Night) -> int:
+        return sum(m.outcome != "error" for c in one.columns.values() for m in c.marks.values())
+
+    if night.status == "complete" or told(night) >= told(read_versioned(path, Night)):
+        records.save(path, night)
+
+
+def _stacks(day: datetime.date, heads: Sequence[str]) -> Iterator[Stack]:
+    # Past the timeline, torch moves too. A replayed night keeps the timeline's build.
+    beyond = day >= max(recipe.date for recipe in matrix.timeline().stacks.values())
+    recipe = Recipe(day, pins=("torch",) if beyond else ())
+    dated = ("--stack", day.isoformat())
+
+    def resolved(name: str, pre: bool) -> Stack:
+        stack = select.or_problem(name, lambda: resolve.dated(recipe, name, pre=pre), dated)
+        if stack.problem:
+            return stack
+        # Pin what sets it apart from the date's own stack, so that a rerun gets the same.
+        plain = select.or_problem(name, lambda: resolve.dated(Recipe(day), name))
+        main = ("torch", *matrix.timeline().libraries)
+        moved = differences(plain.packages, stack.packages)
+        pins = [f"{n}=={new}" for n, (_, new) in moved.items() if new and n in main]
+        return replace(stack, arguments=(*dated, *(w for pin in pins for w in ("--with", pin))))
+
+    latest, pre = resolved("latest", False), resolved("pre-release", True)
+    yield latest
+    if pre.packages != latest.packages:
+        yield pre
+    if heads and not latest.problem:
+        stack = select.or_problem("heads", lambda: select.lay_over(latest, heads))
+        pinned = [w for build in stack.builds.values() for w in ("--with", build.pinned)]
+        yield replace(stack, name="heads", arguments=(*latest.arguments, *pinned))
+
+
+def _trouble(report: Report) -> Iterator[str]:
+    reasons: dict[tuple[str, str], list[str]] = {}
+    for cell in report.cells:
+        if cell.outcome == "error":
+            reasons.setdefault((cell.stack, cell.evidence.summary), []).append(cell.case)
+    for (stack, reason), cases in reasons.items():
+        yield f"{stack}, {cases[0] if len(cases) == 1 else f'{len(cases)} cases'}: {reason}"
+    if all(cell.outcome == "not-applicable" for cell in report.cells):
+        yield "no case applies to tonight's stacks"
+
+
+def _measure_new_releases(
+    executor: Executor, cases: Sequence[Case], histories: Histories, day: datetime.date
+) -> Iterator[str]:
+    """Extend each library's history, and yield what went wrong."""
+    for history in dict.fromkeys(histories.of(case, writing=True) for case in cases):
+        for library in sorted({case.spec.library for case in cases}):
+            dates = [lock.date for lock in history.locks(library).values() if lock.date]
+            if not dates:
+                continue
+            own = [
+                c
+                for c in cases
+                if c.spec.library == library and histories.of(c, writing=True) is history
+            ]
+            try:
+                # From a week before the end, so that a release which a bad night missed is made up.
+                since = datetime.date.fromisoformat(max(dates)) - datetime.timedelta(days=7)
+                new = [
+                    r
+                    for r in releases.every(library)
+                    if r.final and r.date and since <= r.date <= day
+                ]
+                Sweep(executor, history, library).run(own, new, keep_stale=True)
+            except TunecheckError as error:
+                yield f"the new releases of {library} were not measured: {error}"

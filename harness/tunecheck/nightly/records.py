@@ -1,0 +1,108 @@
+"""Nights, and the last run of the matrix, as the history stores them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tunecheck.files import write_atomically
+from tunecheck.history.records import FORMAT, anonymous, read_versioned
+from tunecheck.run.report import Cell, Outcome, Report, StackRecord, Verdict
+from tunecheck.search.blame import Cause
+
+
+class Mark(Struct, frozen=True, array_like=True, gc=False):
+    """A cell without its evidence."""
+
+    outcome: Outcome
+    verdict: Verdict | None
+    symptom: int | None = None
+    # What was seen, if it was not what the catalog expects.
+    remark: str = ""
+
+    @classmethod
+    def of(cls, cell: Cell) -> Mark:
+        remark = "" if cell.verdict in ("as-expected", None) else anonymous(cell.evidence.summary)
+        return cls(cell.outcome, cell.verdict, cell.evidence.symptom, remark)
+
+    @property
+    def state(self) -> tuple[object, ...]:
+        return self.outcome, self.symptom
+
+
+class Column(Struct, frozen=True):
+    stack: StackRecord
+    marks: dict[str, Mark]
+
+
+class Change(Struct, frozen=True):
+    case: str
+    before: Mark
+    after: Mark
+    summary: str
+
+
+class Finding(Struct, frozen=True):
+    """The changes on one stack that have the same cause."""
+
+    stack: str
+    since: str
+    # None if the earlier lock could not be run again.
+    cause: Cause | None
+    changes: list[Change]
+
+
+class Night(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    date: str
+    # `unfinished` is written first, and stays if the run dies. `partial` had trouble.
+    status: Literal["complete", "partial", "unfinished"]
+    columns: dict[str, Column] = {}
+    findings: list[Finding] = []
+    # Stacks that had no earlier night to be compared with.
+    first_seen: list[str] = []
+    trouble: list[str] = []
+
+
+class Matrix(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    date: str
+    columns: dict[str, Column] = {}
+    trouble: list[str] = []
+
+
+def columns_of(report: Report) -> dict[str, Column]:
+    columns = {
+        name: Column(
+            replace(stack, imported={}, problem=stack.problem and anonymous(stack.problem)), {}
+        )
+        for name, stack in report.stacks.items()
+    }
+    for cell in report.cells:
+        columns[cell.stack].marks[cell.case] = Mark.of(cell)
+    return columns
+
+
+def night_path(history: Path, date: str) -> Path:
+    return history / "nights" / f"{date}.json"
+
+
+def save(path: Path, record: Night | Matrix) -> None:
+    write_atomically(path, msgspec.json.encode(record) + b"\n")
+
+
+def nights(history: Path, before: str = "9999") -> Iterator[Night]:
+    """Newest first."""
+    for path in sorted((history / "nights").glob("*.json"), reverse=True):
+        if path.stem < before:
+            yield read_versioned(path, Night)
+
+
+def last_matrix(history: Path) -> Matrix | None:
+    path = history / "matrix.json"
+    return read_versioned(path, Matrix) if path.exists() else None

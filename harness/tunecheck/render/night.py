@@ -1,0 +1,60 @@
+"""A night in words, for the terminal, the summary and the feed alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tunecheck.nightly.records import Change, Finding, Night
+from tunecheck.render.commands import run_command
+from tunecheck.render.markup import code, escaped, fenced
+from tunecheck.text import plural
+
+
+def headline(night: Night) -> str:
+    if night.status == "unfinished":
+        return "This night did not finish, so it says nothing about what changed."
+    count = sum(len(finding.changes) for finding in night.findings)
+    compared = night.columns.keys() - set(night.first_seen)
+    if night.status == "partial":
+        return f"This night is incomplete. In what could be run: {plural(count, 'change')}."
+    if not compared:
+        return "This is the first night, so there is nothing to compare it with."
+    return f"{plural(count, 'change')} since the night before." if count else "Nothing changed."
+
+
+def cause(finding: Finding) -> str:
+    if not finding.cause:
+        return "Cause unknown: the earlier stack could not be run again"
+    return ", ".join(map(str, finding.cause.moves)) or "Cause unknown: no package moved"
+
+
+def movement(change: Change) -> str:
+    before, after = (
+        f"{mark.outcome} (symptom {mark.symptom})"
+        if change.before.outcome == change.after.outcome
+        else mark.outcome
+        for mark in (change.before, change.after)
+    )
+    return f"was {before}, is {after}"
+
+
+def rerun(night: Night, finding: Finding, change: Change) -> str:
+    return run_command(change.case, night.columns[finding.stack].stack.arguments)
+
+
+def markdown(night: Night) -> str:
+    return "\n\n".join(_blocks(night)) + "\n"
+
+
+def _blocks(night: Night) -> Iterator[str]:
+    yield f"## tunecheck, the night of {night.date}"
+    yield headline(night)
+    for finding in night.findings:
+        yield f"### {code(cause(finding))} on {finding.stack}, since {finding.since}"
+        yield "\n".join(
+            f"- {code(c.case)} {movement(c)}: {code(c.summary[:200])}" for c in finding.changes
+        )
+        yield fenced("\n".join(rerun(night, finding, change) for change in finding.changes))
+    if night.trouble:
+        yield "### Could not be run"
+        yield "\n".join(f"- {escaped(line)}" for line in night.trouble)

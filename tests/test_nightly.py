@@ -1,0 +1,104 @@
+import json
+import signal
+import time
+from xml.etree import ElementTree
+
+from toy_index import trl_source
+
+
+def night(world, date, *arguments):
+    return world("nightly", "--date", date, "--json", *arguments)
+
+
+def causes(result):
+    return {
+        ", ".join(f"{m['package']} {m['new']}" for m in finding["cause"]["moves"]): [
+            change["case"] for change in finding["changes"]
+        ]
+        for finding in result.json["night"]["findings"]
+    }
+
+
+def front_page(world):
+    world("report")
+    return (world.folder / "reports/site/index.html").read_text()
+
+
+def test_changes_are_grouped_by_the_package_that_caused_them(world):
+    world.pack_case()
+    world.pack_case("pack-too")
+    world.case("minor", "assert fsspec.__version__ == '1.0'", top="import fsspec")
+    world.case("steady")
+    first = night(world, "2024-06-10")
+    assert (first.code, first.json["night"]["first_seen"]) == (0, ["latest"])
+    second = night(world, "2024-07-05")
+    assert causes(second) == {"trl 1.6": ["pack", "pack-too"], "fsspec 2.0": ["minor"]}
+    assert second.code == 1
+    feed = ElementTree.parse(world.folder / "reports/site/feed.xml")
+    assert "pack was reproduced, is healthy" in "".join(feed.getroot().itertext())
+
+
+def test_an_edited_case_is_not_blamed_on_a_package(world):
+    world.case("edited")
+    night(world, "2024-06-10")
+    world.case("edited", "raise OSError")
+    assert causes(night(world, "2024-07-05")) == {}
+
+
+def test_a_failed_night_does_not_look_quiet_and_hides_no_change(world):
+    world.pack_case()
+    night(world, "2024-06-10")
+    world.index.fault = "error"
+    failed = night(world, "2024-07-02")
+    assert (failed.code, failed.json["night"]["status"]) == (3, "partial")
+    assert "This night is incomplete" in front_page(world)
+    assert "incomplete" in (world.folder / "reports/site/badge.svg").read_text()
+    world.index.fault = None
+    assert causes(night(world, "2024-07-05")) == {"trl 1.6": ["pack"]}
+
+
+def test_a_killed_night_is_shown_as_unfinished(world):
+    started = world.folder / "started"
+    world.case("slow", f"open({str(started)!r}, 'w'); import time; time.sleep(50)")
+    process = world.start("nightly", "--date", "2024-06-10")
+    while not started.exists() and process.poll() is None:
+        time.sleep(0.05)
+    process.send_signal(signal.SIGKILL)
+    process.communicate()
+    assert "did not finish" in front_page(world)
+
+
+def test_a_night_runs_pre_releases_and_heads_and_measures_new_releases(world):
+    world.pack_case()
+    world("sweep", "--package", "trl", "--from", "1.4", "--to", "1.5")
+    world.index.add("trl", "1.8rc1", "2024-08-02", trl_source("1.8rc1"), ["transformers"])
+    head = f"git+{world.checkout('1.8.dev0').as_uri()}"
+    stacks = night(world, "2024-08-03", "--head", head).json["stacks"]
+    assert {name: stack["packages"]["trl"] for name, stack in stacks.items()} == {
+        "latest": "1.7",
+        "pre-release": "1.8rc1",
+        "heads": "1.8.dev0",
+    }
+    swept = world("sweep", "--package", "trl", "--recorded", "--json").json["stacks"]
+    assert list(swept) == ["trl==1.4", "trl==1.5", "trl==1.6", "trl==1.7"]
+    commit = world.commit("1.8.dev0", "no block")
+    world("cache", "prune", "--to", "0")
+    assert causes(night(world, "2024-08-04", "--head", head)) == {
+        f"trl 1.8.dev0@{commit[:12]}": ["pack"]
+    }
+
+
+def test_merged_shards_equal_a_local_run_and_a_missing_one_is_named(world):
+    world.pack_case()
+    world.clash_case()
+    files = [
+        world.write(f"{i}.json", world("run", "--shard", f"{i}/3", "--json").out) for i in (1, 2, 3)
+    ]
+    merged = world("report", *files, "--record", "--json")
+    assert (merged.code, merged.verdicts) == (0, world("run", "--json").verdicts)
+    recorded = (world.root / "reports/history/matrix.json").read_text()
+    partial = world("report", files[0], files[2], "--record")
+    assert partial.code == 3 and "Shard 2/3 is missing" in partial.out
+    assert (world.root / "reports/history/matrix.json").read_text() == recorded
+    assert len(json.loads(recorded)["columns"]) == 4
+    assert world("report", files[0], files[0]).code == 2
