@@ -1,0 +1,8 @@
+def reproduce() -> None:
+    from peft import LoraConfig
+
+    LoraConfig()
+
+
+def control() -> None:
+    from transformers import PreTrainedModel  # noqa: F401
