@@ -1,11 +1,10 @@
-
 import pytest
 
 OPEN = '[[symptom]]\nwhen = { trl = ">=1.7" }\nraises = "OSError"\nmessage = "new fault"\n'
 FILES = {
     "ranges.txt": (
-        "# trl==0.1\nTorch >= 2.1\ntransformers[torch]>=4.41,<4.47,!=4.46.0  # why\ntrl==0.9.*\npeft\n"
-        "sentence-transformers==3.0.1\ntransformers<4.46.3\n",
+        "# trl==0.1\nTorch >= 2.1\ntransformers[torch]>=4.41,<4.47,!=4.46.0  # why\n"
+        "trl==0.9.*\npeft\nsentence-transformers==3.0.1\ntransformers<4.46.3\n",
         {"torch": ">=2.1", "transformers": ">=4.41,<4.47,!=4.46.0,<4.46.3", "trl": "==0.9.*"},
     ),
     "options.txt": (
@@ -16,13 +15,15 @@ FILES = {
     ),
     "urls.txt": (
         "torch @ file:///srv/torch-2.3.1%2Bcu121-cp311-cp311-linux_x86_64.whl\n-e .\n"
-        "git+https://git.invalid/transformers.git\n-e git+https://git.invalid/trl.git@0123abc#egg=trl\n"
+        "git+https://git.invalid/transformers.git\n"
+        "-e git+https://git.invalid/trl.git@0123abc#egg=trl\n"
         "peft @ git+https://git.invalid/peft.git@v0.11.1\ndatasets @ file:///bld/datasets_17/work\n",
         {"torch": "2.3.1", "peft": "0.11.1"},
     ),
     "environment.yml": (
-        "dependencies:\n  - python=3.11\n  - pytorch::pytorch=2.2.2=py3.11_0\n  - pytorch-cuda=12.1\n"
-        "  - datasets=2.18\n  - accelerate>=0.28,<0.31\n  - transformers=4.38.2\n"
+        "dependencies:\n  - python=3.11\n  - pytorch::pytorch=2.2.2=py3.11_0\n"
+        "  - pytorch-cuda=12.1\n  - datasets=2.18\n  - accelerate>=0.28,<0.31\n"
+        "  - transformers=4.38.2\n"
         "  - pip:\n      - transformers==4.40.2\n",
         {
             "torch": "2.2.2",
@@ -32,7 +33,8 @@ FILES = {
         },
     ),
     "pyproject.toml": (
-        '[project]\ndependencies = ["trl==0.9.6"]\n[project.optional-dependencies]\nlora = ["peft<0.12"]\n'
+        '[project]\ndependencies = ["trl==0.9.6"]\n'
+        '[project.optional-dependencies]\nlora = ["peft<0.12"]\n'
         '[tool.poetry.dependencies]\npython = "^3.10"\ndatasets = "^2.19"\n'
         'accelerate = { version = "~0.30.1" }\ntorch = "2.3.0"\n',
         {

@@ -70,11 +70,11 @@ def narrowed(cases: Sequence[Case], uses: Sequence[str]) -> list[Case]:
 def assess(cases: Sequence[Case], coverage: Coverage, pins: Pins) -> tuple[Audit, Proposer]:
     assessor = Assessor(cases, coverage, pins)
     proposer = Proposer(assessor, pins)
-    findings = []
+    findings, exact = [], pins.exact()
     for case in cases:
         spec, state = case.spec, assessor.state(case, pins.packages)
         if state in ("affected", "possible"):
-            failed = coverage.answers(case).get(pins.packages.get(spec.library) or "") is False
+            failed = coverage.answers(case).get(parsed(exact.get(spec.library, "0"))) is False
             clearable = case in proposer.affected and proposer.clearable(case)
             findings.append(
                 Finding(
@@ -118,7 +118,7 @@ def _unjudged(
             for case in cases
             if case.spec.library == name
             and assessor.state(case, pins.packages) == "healthy"
-            and known not in coverage.answers(case)
+            and parsed(known) not in coverage.answers(case)
         ]:
             more = f" and {len(silent) - 2} more" if len(silent) > 2 else ""
             yield f"on {name} {known}, no run gave an answer for {', '.join(silent[:2])}{more}"

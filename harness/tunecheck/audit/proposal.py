@@ -38,10 +38,16 @@ class Proposer:
         }
         self._releases = {
             name: [version for version in coverage.releases(name) if (name, version) not in yanked]
-            for name in sorted(involved | coverage.locks.keys())
-            if name in self._exact
+            for name in sorted({"torch", *involved, *coverage.locks})
+            if name in self.pins.packages
         }
         self._eras = {name: _eras(locks) for name, locks in coverage.locks.items()}
+        self._torch = {
+            (name, lock.version): torch
+            for name, locks in coverage.locks.items()
+            for lock in locks
+            if (torch := lock.pin("torch"))
+        }
         self._spread = max(_DAYS_APART, self._days_apart(self._exact))
 
     def cleared(self, moves: Moves, cases: list[Case] | None = None) -> list[Case]:
@@ -54,7 +60,7 @@ class Proposer:
             return False
         # A release of the case's own library counts only if the case was seen to pass on it.
         version, answers = moves.get(case.spec.library), self.assessor.coverage.answers(case)
-        return not version or not answers or version in answers
+        return not version or not answers or parsed(version) in answers
 
     def harmless(self, moves: Moves) -> bool:
         """No fault is added, and no feature that is there now goes missing."""
@@ -86,7 +92,9 @@ class Proposer:
 
     def candidates(self) -> Iterator[Moves]:
         """Best first: most faults cleared, then fewest packages moved, then least far."""
-        movable = {n: set(v) for n, v in self._releases.items() if n != "torch"}
+        movable = {
+            n: set(v) for n, v in self._releases.items() if n in self._exact.keys() - {"torch"}
+        }
         singles = [{name: version} for name, versions in movable.items() for version in versions]
         libraries = movable.keys() & self.assessor.coverage.locks.keys()
         together = [
@@ -103,11 +111,25 @@ class Proposer:
         yield from {tuple(sorted(moves.items())): moves for moves in ordered}.values()
 
     def _effective(self, moves: Moves) -> Moves:
-        return {n: v for n, v in moves.items() if parsed(v) != parsed(self._exact[n])}
+        moves = {n: v for n, v in moves.items() if parsed(v) != parsed(self._exact[n])}
+        return moves | self._newer_torch(moves)
+
+    def _newer_torch(self, moves: Moves) -> Moves:
+        """The libraries do not declare the torch they need, so go by the one they were run on."""
+        if "torch" not in self._exact:
+            return {}
+        have = [self._exact["torch"], *filter(None, map(self._torch.get, self._exact.items()))]
+        need = max([*have, *filter(None, map(self._torch.get, moves.items()))], key=parsed)
+        return {} if need in have else {"torch": need}
 
     def _acceptable(self, moves: Moves) -> bool:
         near = self._days_apart(self._exact | moves) <= self._spread
-        return near and self.harmless(moves) and bool(self.cleared(moves))
+        return (
+            near
+            and self._newer_torch(moves).items() <= moves.items()
+            and self.harmless(moves)
+            and bool(self.cleared(moves))
+        )
 
     def _merit(self, moves: Moves) -> tuple[int, int, int, list[tuple[str, str]]]:
         distance = 0

@@ -9,19 +9,20 @@ from tunecheck.cli import options
 
 @click.command("list")
 @click.option("--stacks", is_flag=True, help="List the named stacks instead.")
+@click.option("--markdown", is_flag=True, help="Print the index of cases, as Markdown.")
 @options.cases
 @options.as_json
-def command(stacks: bool, private: tuple[Path, ...], as_json: bool) -> None:
+def command(stacks: bool, markdown: bool, private: tuple[Path, ...], as_json: bool) -> None:
     """List the cases."""
     from tunecheck.catalog.load import load_catalog
-    from tunecheck.render.cases import as_document, listing
+    from tunecheck.render.cases import as_document, index, listing
 
     if stacks:
         _list_stacks(private, as_json)
     elif as_json:
         options.print_json({"cases": [as_document(c) for c in load_catalog(private).select()]})
     else:
-        options.print_text(listing(load_catalog(private).select()))
+        options.print_text((index if markdown else listing)(load_catalog(private).select()))
 
 
 def _list_stacks(private: tuple[Path, ...], as_json: bool) -> None:

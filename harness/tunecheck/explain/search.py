@@ -182,7 +182,7 @@ def _hits(
                 unseen.append(name)
                 contradicted |= decisive
         ours = names_a_library or set(seen.packages) <= {"caller"}
-        if _GENERIC.search(symptom.message or ""):
+        if len(message) < _SHORTEST_ALONE or _GENERIC.search(symptom.message or ""):
             ours = names_a_library and (confirmed > 0 or not unseen or not seen.packages)
         if ours and not contradicted:
             yield Hit(case, symptom, logged, confirmed, tuple(unseen))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from packaging.version import Version
+
 from tunecheck.catalog.case import Case
 from tunecheck.catalog.conditions import contains, parsed
 from tunecheck.catalog.expectations import why_inapplicable
@@ -14,7 +16,7 @@ from tunecheck.stacks import matrix
 class Coverage:
     def __init__(self, histories: Histories) -> None:
         self._histories = histories
-        self._answers: dict[Case, dict[str, bool]] = {}
+        self._answers: dict[Case, dict[Version, bool]] = {}
 
     @cached_property
     def locks(self) -> dict[str, list[Locked]]:
@@ -43,11 +45,11 @@ class Coverage:
         """Those that any measured stack held, oldest first."""
         return sorted(self._seen.get(package, ()), key=parsed)
 
-    def answers(self, case: Case) -> dict[str, bool]:
+    def answers(self, case: Case) -> dict[Version, bool]:
         """Whether the reproduction passed, on each release of its library where the control did."""
         if case not in self._answers:
             self._answers[case] = {
-                version: run.observed.reproduction.passed
+                parsed(version): run.observed.reproduction.passed
                 for run in self._histories.of(case).runs(case.id)
                 if run.observed.control and run.observed.control.passed and run.observed.lasting
                 for package, version in map(split_name, run.stacks)
@@ -56,15 +58,24 @@ class Coverage:
         return self._answers[case]
 
     def fixed_in(self, case: Case) -> str | None:
-        """The first release measured healthy after all that the catalog says may be affected."""
-        library, answers = case.spec.library, self.answers(case)
-        ranges = [
-            t.get(library, "") for symptom in case.spec.symptom for t in symptom.when.alternatives
-        ]
+        """The first release after all that may be affected: of its own library, or else another."""
+        if case.spec.blame != "library":
+            return None
+        libraries = dict.fromkeys((case.spec.library, *sorted(case.packages & self.locks.keys())))
+        return next(filter(None, (self._first_free(case, name) for name in libraries)), None)
+
+    def _first_free(self, case: Case, library: str) -> str | None:
+        tables = [table for symptom in case.spec.symptom for table in symptom.when.alternatives]
         fixed = None
-        for version in sorted(answers, key=parsed, reverse=True):
-            if any(contains(specifier, version) for specifier in ranges):
-                break
-            if answers[version] and not why_inapplicable(case, {library: version}, partial=True):
-                fixed = version
-        return f"{library} {fixed}" if fixed and case.spec.blame == "library" else None
+        # "9999" stands for the releases to come, which a range with no upper bound holds.
+        for version in ["9999", *reversed(self.releases(library))]:
+            if any(contains(table.get(library, ""), version) for table in tables):
+                return fixed
+            passed = library != case.spec.library or self.answers(case).get(parsed(version))
+            if (
+                passed
+                and version != "9999"
+                and not why_inapplicable(case, {library: version}, partial=True)
+            ):
+                fixed = f"{library} {version}"
+        return None

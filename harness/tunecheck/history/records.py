@@ -41,6 +41,9 @@ class Locked(Struct, frozen=True, omit_defaults=True):
     yanked: bool = False
     problem: str | None = None
 
+    def pin(self, package: str) -> str:
+        return f" {self.pins}".partition(f" {package}==")[2].partition(" ")[0]
+
     def stack(self) -> Stack:
         packages = dict(pin.split("==") for pin in self.pins.split())
         arguments = ("--stack", self.name)
@@ -122,6 +125,14 @@ class History:
             listed = read_versioned(path, _Releases).releases if path.exists() else []
             self._locks[package] = {lock.name: lock for lock in listed}
         return self._locks[package]
+
+    def lock(self, stack: str) -> Locked:
+        package, _ = split_name(stack)
+        if stack not in self.locks(package):
+            del self._locks[package]  # a sweep may have added it since the file was read
+        if stack not in self.locks(package):
+            raise InputError(f"{self.folder}/releases/{package}.json has no lock for {stack}")
+        return self.locks(package)[stack]
 
     def runs(self, case_id: str) -> list[Run]:
         path = self.folder / "cases" / f"{case_id}.json"

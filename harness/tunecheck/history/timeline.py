@@ -11,7 +11,6 @@ from packaging.version import Version
 from tunecheck.catalog.case import Case
 from tunecheck.catalog.expectations import why_inapplicable
 from tunecheck.catalog.load import Catalog
-from tunecheck.errors import InputError
 from tunecheck.history.records import History, split_name
 from tunecheck.run.judge import judge, not_applicable
 from tunecheck.run.report import Cell
@@ -43,9 +42,7 @@ class Timelines:
         key = id(history), name
         if key not in self._stacks:
             package, _ = split_name(name)
-            if package and name not in history.locks(package):
-                raise InputError(f"{history.folder}/releases/{package}.json has no lock for {name}")
-            stack = history.locks(package)[name].stack() if package else self._named[name].load()
+            stack = history.lock(name).stack() if package else self._named[name].load()
             self._stacks[key] = stack, stack.versions
         return self._stacks[key]
 

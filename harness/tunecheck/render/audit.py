@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from tunecheck.audit.audit import Audit, Finding
+from tunecheck.audit.pins import is_exact
 from tunecheck.render.terminal import WIDTH, wrapped
 from tunecheck.text import plural, printable
 
@@ -67,4 +68,7 @@ def _proposal(audit: Audit) -> Iterator[str]:
             ["pip", "install", *(f"{n}=={v}" for n, v in audit.proposal.items())]
         )
     elif any(finding.clearable for finding in audit.findings):
+        if not any(map(is_exact, audit.packages.values())):
+            yield "\nA proposal needs exact versions; audit a freeze or a lock for one."
+            return
         yield "\nEach change of pins that clears one of these brings another. Try --uses."

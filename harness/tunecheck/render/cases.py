@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 
 from tunecheck.catalog.case import Case
 from tunecheck.catalog.conditions import Condition
+from tunecheck.render.markup import code, escaped
 from tunecheck.text import printable
 
 _WIDTH = 100
@@ -33,6 +35,38 @@ def listing(cases: Sequence[Case]) -> str:
             *labelled("", spec.title, 4),
         ]
     return printable("\n".join(lines))
+
+
+def index(cases: Sequence[Case]) -> str:
+    """The page docs/cases.md."""
+    kinds = Counter(case.spec.kind for case in cases).most_common()
+    lines = [
+        "# The cases",
+        "",
+        f"{len(cases)} cases: {', '.join(f'{count} {kind}' for kind, count in kinds)}. "
+        "`tunecheck show ID` has the rest of each.",
+        "This page is the output of `tunecheck list --markdown`.",
+    ]
+    for library in sorted({case.spec.library for case in cases}):
+        lines += [
+            "",
+            f"## {library}",
+            "",
+            "| Case | Failure | Kind | Shows with |",
+            "|---|---|---|---|",
+        ]
+        for case in (case for case in cases if case.spec.library == library):
+            spec = case.spec
+            marks = [spec.kind, *({spec.blame} - {"library"}), *(["found here"] * spec.found_here)]
+            ranges = " or ".join(dict.fromkeys(code(str(s.when)) for s in spec.symptom))
+            row = (
+                f"[{case.id}](../cases/{case.id})",
+                escaped(spec.title),
+                ", ".join(marks),
+                ranges,
+            )
+            lines.append(f"| {' | '.join(row)} |")
+    return "\n".join(lines)
 
 
 def labelled(label: str, text: str, indent: int = 13) -> list[str]:
@@ -65,7 +99,7 @@ def _facts(case: Case) -> Iterator[tuple[str, str]]:
         yield "Source", source
 
 
-def description(case: Case, code: str) -> str:
+def description(case: Case, source: str) -> str:
     facts = [line for label, text in _facts(case) for line in labelled(label, text)]
     heading = [case.id, *labelled("", case.spec.title, 0), ""]
-    return printable("\n".join([*heading, *facts, "", textwrap.indent(code.rstrip(), "    ")]))
+    return printable("\n".join([*heading, *facts, "", textwrap.indent(source.rstrip(), "    ")]))

@@ -9,7 +9,7 @@ from tunecheck.render.cases import labelled
 from tunecheck.text import printable
 
 _NO_FIX = {
-    "library": "no release so far",
+    "library": "no release so far; only versions outside the above avoid it",
     "deliberate": "nothing to fix: the library means it",
     "caller": "nothing to fix in the library: change the call",
 }

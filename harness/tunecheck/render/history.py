@@ -22,5 +22,7 @@ def describe(case_id: str, package: str, points: list[Point]) -> Iterator[str]:
         yield from wrapped(
             f"supports, for symptom {symptom}: {package} {' or '.join(ranges)}", "   "
         )
+    if supported_ranges(applicable):
+        yield f"   other packages moved with {package}; `tunecheck bisect` says which made a change"
     if not applicable:
         yield "   it applies to none of these releases, or has not been run on them"

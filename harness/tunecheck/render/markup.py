@@ -24,7 +24,8 @@ def fenced(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """Prose on one line, with no markup, link or mention left in it."""
-    return re.sub(
-        r"[\\`*_\[\]<>|~&#@!$:]", lambda m: f"&#{ord(m[0])};", " ".join(printable(text).split())
-    )
+    """Prose on one line, with no markup or mention left in it."""
+    # An underscore inside a word is no emphasis.
+    markup = r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])"
+    line = re.sub(markup, r"\\\g<0>", " ".join(printable(text).split()))
+    return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", line)

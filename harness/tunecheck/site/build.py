@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 import msgspec
 
+from tunecheck.catalog.case import Case
 from tunecheck.catalog.load import Catalog
 from tunecheck.errors import InputError
 from tunecheck.files import read_text, write_atomically
@@ -68,7 +69,7 @@ def build(
         code_text = read_text(case.folder / "case.py")
         page(f"cases/{case.id}.html", "case.html", case=case, history=history, code=code_text)
     for library in content.libraries.values():
-        titles = {name: content.cases[name].spec.title for name in library.rows}
+        titles = {name: _title(content.cases[name]) for name in library.rows}
         data = {"releases": library.releases, "rows": library.rows, "titles": titles}
         page(f"libraries/{library.name}.html", "library.html", library=library, data=data)
     for name in ("feed.xml", "badge.svg", "index.html"):
@@ -76,6 +77,13 @@ def build(
     write_atomically(out / "summary.md", _summary(content))
     write_atomically(out / "report.json", msgspec.json.encode(document(content)))
     return content
+
+
+def _title(case: Case) -> str:
+    others = {name for symptom in case.spec.symptom for name in symptom.when.packages} - {
+        case.spec.library
+    }
+    return case.spec.title + (f" (depends on {', '.join(sorted(others))})" if others else "")
 
 
 def document(content: Content) -> dict[str, object]:

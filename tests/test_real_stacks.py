@@ -1,0 +1,156 @@
+"""Each command on real releases. These share the user's store, and download torch if it is cold."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from world import REPO
+
+pytestmark = pytest.mark.real
+UV = [sys.executable, "-m", "uv", "-q"]
+PACKING = "Error occurred while packing the dataset"
+
+
+@pytest.mark.parametrize(
+    ("case", "stack", "error", "cause"),
+    [
+        (
+            "empty-row-reshape",
+            "reported-llama-2-samples",
+            "cannot reshape tensor of 0 elements into shape [-1, 0]",
+            None,
+        ),
+        ("packing-none-row", "reported-autotrain", PACKING, "TypeError"),
+        ("packing-short-dataset", "reported-autotrain", PACKING, "SchemaInferenceError"),
+        (
+            "csv-loader-keep-linebreaks",
+            "reported-run-clm",
+            "unexpected keyword argument 'keep_linebreaks'",
+            None,
+        ),
+    ],
+)
+def test_the_founding_reports(real, case, stack, error, cause):
+    cell = real("run", case, "--stack", stack, "--fresh", "--json").cell
+    failure = cell["evidence"]["failure"]
+    assert (cell["outcome"], cell["verdict"]) == ("reproduced", "as-expected")
+    assert error in failure["message"]
+    assert not cause or failure["causes"][-1]["type"] == cause
+
+
+def test_spawn_agrees_with_fork(real):
+    arguments = [
+        "run",
+        "packing-none-row",
+        "--stack",
+        "2024-01",
+        "--fresh",
+        "--json",
+        "--isolation",
+    ]
+    fork, spawn = (real(*arguments, way).cell for way in ("fork", "spawn"))
+    assert fork["evidence"]["failure"] == spawn["evidence"]["failure"]
+
+
+def test_bisect_and_sweep_find_the_fix_for_short_data(real):
+    span = [
+        "packing-short-dataset",
+        "--package",
+        "trl",
+        "--from",
+        "0.13.0",
+        "--to",
+        "0.15.0",
+        "--json",
+    ]
+    (step,) = real("bisect", *span).json["transitions"]
+    assert (step["package"], step["from"], step["to"], step["kind"]) == (
+        "trl",
+        "0.14.0",
+        "0.15.0",
+        "fixed",
+    )
+    swept = real("sweep", *span, "--fresh", "--history", "history")
+    assert [cell["outcome"] for cell in swept.json["cells"]] == [
+        "reproduced",
+        "reproduced",
+        "healthy",
+    ]
+
+
+def test_verify(real):
+    result = real("verify", "stream-persistent-workers-same-order", "--json")
+    assert result.code == 0
+    assert {"healthy", "reproduced"} <= {cell["outcome"] for cell in result.json["cells"]}
+
+
+def test_replayed_nights_blame_transformers_for_the_logged_loss(real):
+    case = "grad-accum-llama-logged-loss-wrong"
+    for date in ("2025-01-09", "2025-01-10"):
+        night = real("nightly", case, "--date", date, "--history", "history", "--json").json[
+            "night"
+        ]
+    (finding,) = night["findings"]
+    assert finding["cause"]["moves"] == [
+        {"package": "transformers", "old": "4.47.1", "new": "4.48.0"}
+    ]
+    assert (real.folder / f"reports/site/cases/{case}.html").exists()
+
+
+def test_audit_is_borne_out_by_a_run(real):
+    audit = real(
+        "audit", REPO / "stacks/locks/2024-07.txt", "--uses", "streaming", "--run", "--json"
+    ).json
+    assert audit["clears"] and audit["proved"], audit["notes"]
+
+
+def test_a_new_case_and_its_export_run_on_a_real_stack(real):
+    real("new", "my-case", "--cases", "mine")
+    path = real.folder / "mine/my-case/case.toml"
+    text = path.read_text().replace('library = ""', 'library = "transformers"')
+    path.write_text(
+        text.replace('""', '"Some words."').replace("sources = []", "found_here = true")
+    )
+    cell = real("run", "my-case", "--cases", "mine", "--stack", "2021-08", "--json").cell
+    assert cell["evidence"]["failure"]["type"] == "NotImplementedError"
+    real("export", "csv-loader-keep-linebreaks", "--out", "exported.py")
+    cell = real("run", "exported.py", "--stack", "2021-08", "--json").cell
+    assert cell["outcome"] == "reproduced" and "keep_linebreaks" in cell["evidence"]["output"]
+
+
+def test_lock_writes_the_committed_releases_and_cache_lists_them(real):
+    shutil.copytree(REPO / "stacks", real.folder / "stacks")
+    result = real("lock", "2021-08", "--json", env={"TUNECHECK_ROOT": str(real.folder)})
+    packages = result.json["stacks"]["2021-08"]["packages"]
+    assert (packages["transformers"], packages["datasets"], packages["torch"]) == (
+        "4.9.2",
+        "1.11.0",
+        "1.9.0",
+    )
+    real("run", "csv-loader-keep-linebreaks", "--stack", "2021-08", "--fresh")
+    assert any(
+        e["name"].startswith("datasets-1.11.0") for e in real("cache", "--json").json["entries"]
+    )
+
+
+def test_the_wheel_stands_alone(real):
+    subprocess.run([*UV, "build", "--wheel", "-o", real.folder, REPO], check=True)
+    (wheel,) = real.folder.glob("*.whl")
+    tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert {top for top in tops if not top.endswith(".dist-info")} == {"tunecheck"}
+    subprocess.run([*UV, "venv", "-p", sys.executable, real.folder / "venv"], check=True)
+    subprocess.run([*UV, "pip", "install", "-p", real.folder / "venv", wheel], check=True)
+
+    def installed(*arguments):
+        command = [real.folder / "venv/bin/tunecheck", *arguments, "--json"]
+        return json.loads(
+            subprocess.run(command, cwd=real.folder, check=True, stdout=subprocess.PIPE).stdout
+        )
+
+    (cell,) = installed("run", "packing-none-row", "--stack", "2024-05-15")["cells"]
+    assert cell["outcome"] == "reproduced"
+    assert "packing-none-row" in installed("report")["libraries"]["trl"]["cases"]
