@@ -11,6 +11,8 @@ import random
 import shutil
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from timing import TUNECHECK, Timed, best_of, timed
@@ -101,13 +103,11 @@ def site(folder: Path) -> None:
 
 
 def _front_page(path: Path) -> None:
-    import time
-
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        steps = {
+        steps: dict[str, tuple[Callable[[], object], float]] = {
             "front page, loading": (lambda: page.goto(path.as_uri()), 3),
             "front page, filtering": (lambda: page.fill("[name=text]", "packing"), 0.5),
             "front page, showing all again": (lambda: page.fill("[name=text]", ""), 0.5),

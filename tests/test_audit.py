@@ -77,6 +77,7 @@ def test_each_kind_of_file_as_people_save_it(real, name):
         ("list.txt", "Package Version\ntrl 0.9.6", "pip freeze"),
         ("empty.txt", "# nothing", "names no packages"),
         ("twice.txt", "trl==0.9.6\ntrl>=1", "twice.txt:2: trl cannot be both"),
+        ("marker.txt", 'trl==1; python_version ~= "abc"', "marker.txt:1"),
         ("binary.txt", "abc\0\0\0d", "binary"),
         ("pyproject.toml", "[project", "pyproject.toml: "),
         ("huge.txt", "#" * 21_000_000, "the limit"),
@@ -86,6 +87,11 @@ def test_each_kind_of_file_as_people_save_it(real, name):
 def test_what_cannot_be_read_is_refused(real, name, text, cause):
     result = real("audit", real.write(name, text).name)
     assert result.code == 2 and cause in result.err
+
+
+def test_a_torch_newer_than_any_that_was_run_is_not_called_clean(real):
+    unjudged = real("audit", "-", "--no-resolve", "--json", stdin="torch==99").json["unjudged"]
+    assert any(line.startswith("torch 99.0.0 is newer than the history") for line in unjudged)
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +120,21 @@ def swept(shared_world):
         ("trl>=1.5,<1.7", [], {"pack": "possible"}, None, 3),
         ("trl>=1.2,<1.5", [], {"pack": "affected"}, None, 1),
         ("trl==1.9", ["--uses", "packing"], {}, None, 3),
+        ("trl==1.6\ntorch==9", ["--uses", "packing"], {}, None, 0),  # no case turns on torch
+        (
+            "trl @ git+https://git.invalid/trl@fix-1.6",
+            ["--uses", "lora"],
+            {"newer": "possible"},
+            None,
+            3,
+        ),
+        (
+            "filelock==1\nidna==1\npackaging==1\n-e .",
+            ["--uses", "lora"],
+            {"newer": "possible"},
+            None,
+            3,
+        ),
         ("torch==1.0", [], {"pack": "possible", "newer": "possible"}, None, 3),
     ],
 )

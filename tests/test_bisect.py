@@ -74,6 +74,11 @@ def test_a_script_that_crashes_needs_no_assertion(world):
     assert steps(bisect(world, "crash.py", "--from", "1.2")) == [("trl", "1.5", "1.6", "fixed", [])]
 
 
+def test_a_script_with_no_assertion_does_not_see_a_fix_in_a_new_api(world):
+    world.write("new.py", "import trl\nif trl.__version__ == '1.0':\n    trl.not_yet_written()\n")
+    assert steps(bisect(world, "new.py", "--to", "1.2")) == [("trl", "1.0", "1.1", "changed", [])]
+
+
 def test_a_change_that_came_with_another_package_is_blamed_on_that_one(world):
     world.write("other.py", "import fsspec, trl\nassert fsspec.__version__ == '1.0'\n")
     result = bisect(world, "other.py")

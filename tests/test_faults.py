@@ -198,8 +198,9 @@ def test_no_credential_reaches_a_report_a_log_or_the_cache(world, fault):
     results = [
         world("run", "--stack", "2024-05-05", *files, env=env),
         world("run", "--with", f"git+{host}/trl.git", *files, env=env),
+        world("run", "--with", f"{host}/trl-9-py3-none-any.whl?sig={secret}", *files, env=env),
         world("nightly", "--date", "2024-05-05", "--head", f"git+{host}/trl.git", env=env),
     ]
-    assert [result.code for result in results] == [3 if fault else 0, 3, 3]
+    assert [result.code for result in results] == [3 if fault else 0, 3, 3, 3]
     assert not any(secret in result.out + result.err for result in results)
     assert subprocess.run(["grep", "-rl", secret, world.folder]).returncode == 1

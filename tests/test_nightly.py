@@ -38,6 +38,15 @@ def test_changes_are_grouped_by_the_package_that_caused_them(world):
     assert "pack was reproduced, is healthy" in "".join(feed.getroot().itertext())
 
 
+def test_a_night_of_one_case_neither_erases_nor_hides_the_others(world):
+    world.pack_case()
+    world.case("steady")
+    night(world, "2024-06-10")
+    night(world, "2024-06-10", "steady")
+    night(world, "2024-06-11", "steady")
+    assert causes(night(world, "2024-07-05")) == {"trl 1.6": ["pack"]}
+
+
 def test_an_edited_case_is_not_blamed_on_a_package(world):
     world.case("edited")
     night(world, "2024-06-10")

@@ -89,6 +89,13 @@ def test_a_checkout_that_does_not_build_gets_its_error_and_exit_3(world):
     assert "## tunecheck: could not tell" in (world.folder / "summary.md").read_text()
 
 
+def test_a_run_that_never_tests_the_checkout_is_not_green(world):
+    world.pack_case(toml='requires = { trl = ">=1" }\n' + NEVER)
+    world.case("other", library="transformers", top="import transformers")
+    result = world("run", "--with", world.checkout("0.1.dev1"))
+    assert result.code == 3 and "No case that gave an answer imported trl" in result.out
+
+
 def test_an_acceptance_holds_until_it_is_no_longer_needed(world):
     world.pack_case()
     clone = world.checkout(failure="no block")

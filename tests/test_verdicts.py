@@ -133,6 +133,11 @@ def test_plain_scripts(world):
         "exits.py": ("raise SystemExit(4)", "reproduced"),
         "skips.py": ("raise SystemExit(125)", "not-applicable"),
         "crashes.py": ("import os; os.abort()", "error"),
+        "in-main.py": (
+            "import os, sys\ndef main():\n    os.environ['X'] = '1'\n"
+            "    assert 'trl' not in sys.modules\n    import trl\nmain()",
+            "healthy",
+        ),
         "prepares.py": (
             "import os, sys\nos.environ['X'] = '1'\nassert 'trl' not in sys.modules\nimport trl",
             "healthy",

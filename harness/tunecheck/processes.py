@@ -41,11 +41,21 @@ def started(command: Sequence[str | Path], **options: Any) -> Iterator[subproces
 
 
 def capture(
-    command: Sequence[str | Path], *, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    command: Sequence[str | Path],
+    *,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    minutes: int = 10,
 ) -> subprocess.CompletedProcess[str]:
     pipe = subprocess.PIPE
     with started(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env) as process:
-        out, err = (data.decode(errors="surrogateescape") for data in process.communicate(stdin))
+        try:
+            streams = process.communicate(stdin, minutes * 60)
+        except subprocess.TimeoutExpired:
+            raise TunecheckError(
+                f"{Path(command[0]).name} did not finish in {minutes} minutes"
+            ) from None
+    out, err = (data.decode(errors="surrogateescape") for data in streams)
     check_stop()
     return subprocess.CompletedProcess(command, process.returncode, out, err)
 

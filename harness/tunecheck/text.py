@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 
 _SECRETS = re.compile(
-    r"(?<=://)[^/\s]{1,2000}(?=@)"
+    r"(?<=://)(?!(?<=ssh://)[\w.-]+@)[^/\s]+(?=@)"
     r"|\b(?:hf_[A-Za-z0-9]{20,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
     r"|pypi-[\w-]{40,}|sk-[\w-]{20,}|AKIA[A-Z0-9]{16})"
-    r"|(?<=[?&]token=)[^&\s]+"
 )
+_QUERY = re.compile(r"(://[^\s?]{1,2000}\?)[^\s#`'\")]+")
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROLS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -18,7 +18,7 @@ _CONTROLS = re.compile(
 
 def redact(text: str) -> str:
     """Hide credentials in URLs, and tokens that have a well-known shape."""
-    return _SECRETS.sub("***", text)
+    return _QUERY.sub(r"\1***", _SECRETS.sub("***", text))
 
 
 def printable(text: str) -> str:

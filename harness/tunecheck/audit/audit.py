@@ -98,6 +98,11 @@ def _unjudged(
     libraries = sorted({case.spec.library for case in cases})
     if pins.complete and pins.packages.keys().isdisjoint(libraries):
         yield f"none of {', '.join(libraries)} is installed there"
+    others = {name for case in cases for name in case.packages} - set(libraries)
+    for name, version in pins.exact().items():
+        measured = coverage.releases(name) if name in others else []
+        if measured and parsed(version) > parsed(measured[-1]):
+            yield f"{name} {version} is newer than the history, which ends at {measured[-1]}"
     for name in libraries:
         known, measured = pins.packages.get(name), coverage.releases(name)
         if pins.complete and name not in pins.packages:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
-from packaging.markers import InvalidMarker, Marker, UndefinedEnvironmentName
+from packaging.markers import Marker, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
@@ -35,14 +36,14 @@ def normal(version: str) -> str | None:
 
 def version_in_url(url: str) -> str | None:
     """A wheel's version, or a git tag that is one. A branch or a commit could be anything."""
-    from urllib.parse import unquote, urlsplit
-
-    path = unquote(urlsplit(url).path)
+    path = unquote(re.split("[?#]", url)[0])
     try:
         return normal(str(parse_wheel_filename(path.rpartition("/")[2])[1]))
     except (InvalidWheelFilename, InvalidVersion):
-        tag = re.search(
-            r"(?:@|/tags/|/archive/|-)v?(\d+\.\d+(?:\.\d+)?)(?:\.tar\.gz|\.zip)?$", path
+        number = r"v?(\d+\.\d+(?:\.\d+)?)"
+        archive = rf"/(?:\w+-)?{number}\.(?:tar\.gz|zip)$"
+        tag = re.search(rf"@{number}$", path) or (
+            "/heads/" not in path and re.search(archive, path)
         )
         return normal(tag[1]) if tag else None
 
@@ -53,7 +54,7 @@ def applies(marker: object, where: str) -> bool:
         return not marker or Marker(str(marker)).evaluate({"extra": ""})
     except (UndefinedEnvironmentName, KeyError):
         return True  # a lock's extras and groups
-    except InvalidMarker as error:
+    except ValueError as error:
         raise InputError(f"{where}: {error}") from None
 
 
@@ -63,6 +64,8 @@ class Pins:
     packages: dict[str, str | None] = field(default_factory=dict)
     # Whether a package that is not named is not installed.
     complete: bool = False
+    # Whether it installs something whose name it does not give.
+    anonymous: bool = False
     python: str | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -100,11 +103,11 @@ class Pins:
         except InvalidRequirement as error:
             cause = str(error).splitlines()[0]
             raise InputError(
-                redact(f"{where}: {text[:100]!r} is not a requirement: {cause}")
+                redact(f"{where}: {redact(text)[:100]!r} is not a requirement: {cause}")
             ) from None
         if not applies(requirement.marker, where):
-            return
-        if requirement.url:
+            self.add(requirement.name, None, where)  # it may apply where the file is really used
+        elif requirement.url:
             self.add(requirement.name, version_in_url(requirement.url), where)
         else:
             written = sorted(map(str, requirement.specifier), key=text.replace(" ", "").find)

@@ -22,7 +22,9 @@ def read_requirements(text: str, path: Path) -> Pins:
     pins = Pins()
     add_requirements(pins, text, path, {path.resolve()})
     ranges = pins.packages.keys() - pins.exact().keys()
-    pins.complete = not pins.notes and pins.packages.keys() - ranges >= _IN_EVERY_FREEZE
+    pins.complete = (
+        not (pins.notes or pins.anonymous) and pins.packages.keys() - ranges >= _IN_EVERY_FREEZE
+    )
     return pins
 
 
@@ -70,6 +72,8 @@ def _add_location(pins: Pins, entry: str, where: str) -> None:
     egg = re.search(r"[#&]egg=([\w.-]+)", location)
     last = re.split(r"[/\\]", location.partition("#")[0].rstrip("/\\"))[-1]
     name = egg[1] if egg else re.split(r"@|\.git\b|\[|-\d", last)[0]
+    # Without a name of its own, `-e .` or a fork's folder could be any of the libraries.
+    pins.anonymous |= not egg and not last.endswith(".whl")
     if re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", name):
         version = version_in_url(location)
         pins.add_requirement(

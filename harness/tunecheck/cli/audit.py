@@ -95,4 +95,4 @@ def _from_environment(python: str | None) -> tuple[Pins, Stack]:
     if not (python or active or "transformers" in stack.packages) and shutil.which("python"):
         stack = existing("python")
     packages = {name: normal(version) for name, version in stack.packages.items()}
-    return Pins(packages, True, stack.python.rpartition(".")[0]), stack
+    return Pins(packages, complete=True, python=stack.python.rpartition(".")[0]), stack

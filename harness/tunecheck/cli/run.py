@@ -77,7 +77,7 @@ def command(
     catalog = load_catalog(private)
     part = plan.parse_shard(shard) if shard else None
     units = plan.plan(catalog, catalog.subjects(names), stacks, additions, python)
-    units = plan.shard(units, *part) if part else units
+    planned, units = (len(units), plan.shard(units, *part)) if part else (0, units)
     reasons = read_acceptances([*plan.checkouts(additions), Path()][0], catalog)
     local = Executor(catalog, jobs, fresh, isolation == "spawn", confirm=not unconfirmed)
     with options.placed(local, scheduler) as executor:
@@ -87,7 +87,7 @@ def command(
             report = against_base(executor, units, *merge_base(additions, base))
         else:
             report = executor.report(units)
-    report.shard = part
+    report.shard, report.planned = part, planned
     accept(report, reasons)
     options.print_report(report, as_json, private)
     _write_files(report, junit, summary, strict)

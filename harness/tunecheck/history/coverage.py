@@ -9,7 +9,9 @@ from packaging.version import Version
 from tunecheck.catalog.case import Case
 from tunecheck.catalog.conditions import contains, parsed
 from tunecheck.catalog.expectations import why_inapplicable
+from tunecheck.catalog.load import Catalog
 from tunecheck.history.records import Histories, Locked, split_name
+from tunecheck.run.judge import judge
 from tunecheck.stacks import matrix
 
 
@@ -39,6 +41,9 @@ class Coverage:
         }:
             name, _, version = pin.partition("==")
             seen.setdefault(name, set()).add(version)
+        for name, version in matrix.newest().packages.items():
+            if name not in self.locks:
+                seen.setdefault(name, set()).add(version)
         return seen
 
     def releases(self, package: str) -> list[str]:
@@ -46,15 +51,14 @@ class Coverage:
         return sorted(self._seen.get(package, ()), key=parsed)
 
     def answers(self, case: Case) -> dict[Version, bool]:
-        """Whether the reproduction passed, on each release of its library where the control did."""
+        """Whether it was healthy, on each release of its library where it was that or failed."""
         if case not in self._answers:
-            self._answers[case] = {
-                parsed(version): run.observed.reproduction.passed
-                for run in self._histories.of(case).runs(case.id)
-                if run.observed.control and run.observed.control.passed and run.observed.lasting
-                for package, version in map(split_name, run.stacks)
-                if package == case.spec.library
-            }
+            found = self._answers[case] = {}
+            for run in self._histories.of(case).runs(case.id):
+                outcome = judge(case, "", {}, run.observed, Catalog()).outcome
+                for package, version in map(split_name, run.stacks):
+                    if package == case.spec.library and outcome in ("healthy", "reproduced"):
+                        found[parsed(version)] = outcome == "healthy"
         return self._answers[case]
 
     def fixed_in(self, case: Case) -> str | None:

@@ -67,7 +67,7 @@ class Sweep:
             name.partition("@")[0]
             for run in ([] if self.executor.fresh else self.history.runs(case.id))
             if (keep_stale or run.program == case.program.digest)
-            and (run.observed.lasting or keep_stale or self._never_resolves(run.stacks))
+            and (run.observed.lasting or self._never_resolves(run.stacks))
             for name in run.stacks
         }
 
@@ -121,9 +121,8 @@ class Sweep:
             observed = done.observations.get(case.id)
             if not (isinstance(case, Case) and observed and case.id in ran):
                 continue
-            # A failed download or a full disk says nothing about the release.
-            passing = not done.stack.problem and not observed.control
-            if not (passing and self.history.has(case.id, done.stack.name)):
+            # A failed download, a full disk or a slow machine says nothing about the release.
+            if observed.lasting or not self.history.has(case.id, done.stack.name):
                 self.history.add(case, done.stack.name, observed)
 
 

@@ -15,9 +15,9 @@ from tunecheck.errors import Exit
 from tunecheck.history.records import Histories
 from tunecheck.history.timeline import Point, Timelines
 from tunecheck.run.executor import Executor, Unit
-from tunecheck.run.report import Cell, Report, StackRecord
+from tunecheck.run.report import ANSWERS, Cell, Report, StackRecord
 from tunecheck.run.slots import in_parallel
-from tunecheck.search.probe import ANSWERS, release_stack
+from tunecheck.search.probe import release_stack
 from tunecheck.stacks import matrix, releases, select
 from tunecheck.stacks.stack import Stack
 
@@ -58,8 +58,10 @@ def verify(
             result.report.notes.append(
                 f"{case.id}: {stale} recorded results are older than its code"
             )
-        if quick and not measured:
-            result.unchecked.append(f"{case.id} has no history; run `tunecheck sweep`")
+        if quick and not any(point.cell.outcome in ANSWERS for point in measured):
+            result.unchecked.append(
+                f"{case.id} has no answer in its history; run `tunecheck sweep`"
+            )
     result.report.notes += result.unsupported + result.unchecked
     return result
 
@@ -82,6 +84,11 @@ def _rerun(executor: Executor, points: dict[Case, list[Point]], result: Verifica
     result.report.notes = notes
     for case in points:
         cells = [cell for cell in result.report.cells if cell.case == case.id]
+        notes += [
+            f"{case.id}: {c.stack} is blocked, so it shows nothing"
+            for c in cells
+            if c.outcome == "blocked"
+        ]
         for number, symptom in enumerate(case.spec.symptom, 1):
             # Symptoms over the same versions are the faces of one race: any of them will do.
             faces = [s for s in case.spec.symptom if str(s.when) == str(symptom.when)]

@@ -34,7 +34,7 @@ def last_told(name: str, cases: Sequence[Case], nights: Iterable[Night]) -> Iter
     for night in nights:
         if column := night.columns.get(name) or night.columns.get(_STANDS_IN.get(name, "")):
             told = {c: m for c, m in column.marks.items() if c in waiting and m.outcome != "error"}
-            waiting = {case for case in waiting if case in column.marks} - told.keys()
+            waiting -= told.keys()
             if told:
                 yield Earlier(night.date, column.stack, told)
             if not waiting:

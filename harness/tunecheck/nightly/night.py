@@ -15,6 +15,7 @@ from tunecheck.history.records import Histories, anonymous, read_versioned
 from tunecheck.history.sweep import Sweep
 from tunecheck.nightly import changes, records
 from tunecheck.nightly.records import Finding, Night
+from tunecheck.progress import say
 from tunecheck.run.executor import Executor, Unit, assemble
 from tunecheck.run.report import Report
 from tunecheck.stacks import matrix, releases, resolve, select
@@ -46,6 +47,8 @@ def run_night(
         finished.append(done)
     report = assemble(finished)
     trouble = [*_trouble(report), *_measure_new_releases(executor, cases, histories, day)]
+    if all(cell.outcome == "not-applicable" for cell in report.cells):
+        trouble.append("no case applies to tonight's stacks")
     result = Night(
         date=date,
         status="partial" if trouble else "complete",
@@ -59,13 +62,18 @@ def run_night(
 
 
 def _keep(path: Path, night: Night) -> None:
-    """A second run on one date replaces the first, unless it could tell less."""
+    """A second run on one date replaces the first only if it told all that the first did."""
 
-    def told(one: Night) -> int:
-        return sum(m.outcome != "error" for c in one.columns.values() for m in c.marks.values())
+    def told(one: Night) -> set[tuple[str, str]]:
+        marks = (
+            (n, case, m) for n, column in one.columns.items() for case, m in column.marks.items()
+        )
+        return {(name, case) for name, case, mark in marks if mark.outcome != "error"}
 
-    if night.status == "complete" or told(night) >= told(read_versioned(path, Night)):
+    if told(night) >= told(read_versioned(path, Night)):
         records.save(path, night)
+    else:
+        say(f"{path} holds a fuller run of this night, and is kept")
 
 
 def _stacks(day: datetime.date, heads: Sequence[str]) -> Iterator[Stack]:
@@ -102,8 +110,6 @@ def _trouble(report: Report) -> Iterator[str]:
             reasons.setdefault((cell.stack, cell.evidence.summary), []).append(cell.case)
     for (stack, reason), cases in reasons.items():
         yield f"{stack}, {cases[0] if len(cases) == 1 else f'{len(cases)} cases'}: {reason}"
-    if all(cell.outcome == "not-applicable" for cell in report.cells):
-        yield "no case applies to tonight's stacks"
 
 
 def _measure_new_releases(
@@ -128,6 +134,7 @@ def _measure_new_releases(
                     for r in releases.every(library)
                     if r.final and r.date and since <= r.date <= day
                 ]
-                Sweep(executor, history, library).run(own, new, keep_stale=True)
+                swept = Sweep(executor, history, library).run(own, new, keep_stale=True)
+                yield from _trouble(assemble(swept))
             except TunecheckError as error:
                 yield f"the new releases of {library} were not measured: {error}"

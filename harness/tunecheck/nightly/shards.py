@@ -26,6 +26,7 @@ def merge(paths: Sequence[Path]) -> tuple[Report, list[str]]:
         if not part.shard and not part.stacks:
             raise InputError(f"{path}: not the output of `tunecheck run --json`")
         seen[index] = path
+        merged.planned = max(merged.planned, part.planned)
         merged.stacks |= part.stacks
         merged.cells += part.cells
         merged.notes += part.notes
@@ -37,4 +38,6 @@ def merge(paths: Sequence[Path]) -> tuple[Report, list[str]]:
     missing = [
         f"Shard {i}/{n} is missing." for n in counts for i in range(1, n + 1) if i not in seen
     ]
+    if not missing and len(merged.stacks) < merged.planned:
+        missing = [f"The shards hold {len(merged.stacks)} of the run's {merged.planned} stacks."]
     return merged, missing if counts else ["Every shard is missing."]

@@ -19,7 +19,7 @@ from tunecheck.run import observe
 from tunecheck.run.judge import judge, not_applicable
 from tunecheck.run.observation import Observation, trouble
 from tunecheck.run.observe import Seen
-from tunecheck.run.report import SURPRISES, Cell, Report, StackRecord
+from tunecheck.run.report import ANSWERS, SURPRISES, Cell, Report, StackRecord
 from tunecheck.run.slots import Slots, cores, in_parallel
 from tunecheck.run.tasks import Task, task_for
 from tunecheck.stacks.stack import Stack
@@ -136,10 +136,15 @@ class Executor:
 def assemble(finished: Sequence[Finished]) -> Report:
     report = Report()
     for done in finished:
-        attempts = [a for observation in done.observations.values() for a in observation.attempts]
+        answered = [done.observations[c.case] for c in done.cells if c.outcome in ANSWERS]
+        attempts = [attempt for observation in answered for attempt in observation.attempts]
         imported = {name: path for a in attempts for name, path in a.origins.items()}
         report.stacks[done.stack.name] = StackRecord.of(done.stack, imported)
         report.cells += done.cells
+        if report.stacks[done.stack.name].untested:
+            report.notes.append(
+                f"No case that gave an answer imported {', '.join(done.stack.builds)}."
+            )
     return report
 
 

@@ -66,7 +66,7 @@ def _case_outcome(
 ) -> tuple[Outcome, Evidence]:
     reproduction, control = observation.reproduction, observation.control
     if control and control.failure:
-        evidence = _evidence(control, "the control failed: ")
+        evidence = replace(_evidence(control, "the control failed: "), control_failed=True)
         reason = _blocker(case, control.failure, versions, catalog)
         if control.failure.signal and not reason:
             return "error", evidence

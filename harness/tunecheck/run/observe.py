@@ -36,10 +36,7 @@ class Seen(Struct, frozen=True):
 @cache
 def _machine() -> str:
     """What can change a result besides the stack and the task."""
-    code = [
-        *sorted(WORKER.rglob("*.py")),
-        *(WORKER.parent / "run" / n for n in ("session.py", "tasks.py")),
-    ]
+    code = [*sorted(WORKER.rglob("*.py")), WORKER.parent / "run" / "session.py"]
     variables = [os.environ.get(name) for name in INHERITED]
     return digest([path.read_text() for path in code], platform.machine(), variables)
 

@@ -12,6 +12,7 @@ from tunecheck.stacks.stack import Build, Stack
 
 Outcome = Literal["reproduced", "healthy", "different", "blocked", "not-applicable", "error"]
 Verdict = Literal["as-expected", "fixed", "regressed", "changed", "unknown"]
+ANSWERS = ("healthy", "reproduced", "different")
 SURPRISES = ("fixed", "regressed", "changed")
 
 
@@ -25,6 +26,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     failure: Failure | None = None
     traceback: str = ""
     output: str = ""
+    control_failed: bool = False
     flaky: bool = False
     # The outcome on the base of a change, and the project's reason for accepting the cell.
     base: Outcome | None = None
@@ -72,6 +74,11 @@ class StackRecord(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None
     bad_input: bool = False
 
+    @property
+    def untested(self) -> bool:
+        """Whether something was built for it that no answer rests on."""
+        return bool(self.builds) and not self.imported
+
     @classmethod
     def of(cls, stack: Stack, imported: dict[str, str] | None = None) -> StackRecord:
         return cls(
@@ -89,6 +96,8 @@ class Report(Struct, kw_only=True):
     arguments: tuple[str, ...] = ()
     # This run's part of a larger one, as [I, N].
     shard: tuple[int, int] | None = None
+    # In a shard, how many stacks the whole run has.
+    planned: int = 0
 
     def exit_code(self, *, strict: bool = False) -> Exit:
         if any(cell.is_finding(strict=strict) for cell in self.cells):
@@ -99,4 +108,5 @@ class Report(Struct, kw_only=True):
             return Exit.OK
         applicable = [cell for cell in self.cells if cell.outcome != "not-applicable"]
         told = applicable and not any(cell.is_unknown for cell in applicable)
-        return Exit.OK if told else Exit.COULD_NOT_TELL
+        untested = any(stack.untested for stack in self.stacks.values())
+        return Exit.OK if told and not untested else Exit.COULD_NOT_TELL

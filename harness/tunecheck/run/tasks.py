@@ -89,15 +89,19 @@ def _script_task(script: Script, spawn: bool) -> Task:
     )
 
 
-def _prepares_imports(tree: ast.Module) -> bool:
-    """Whether the script's top level touches what libraries read as they are imported."""
-    statements = (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
+def _prepares_imports(scope: ast.Module | ast.FunctionDef | ast.ClassDef) -> bool:
+    """Whether the script touches what libraries read as they are imported, before an import."""
+    statements = (node for node in ast.walk(scope) if isinstance(node, ast.stmt))
     last = max((node.lineno for node in statements if any(library_imports([node]))), default=0)
-    for statement in tree.body:
-        if statement.lineno > last or isinstance(statement, ast.FunctionDef | ast.ClassDef):
-            continue
+    called: set[str] = set()
+    for statement in (one for one in reversed(scope.body) if one.lineno <= last):
         nodes = list(ast.walk(statement))
-        words = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef) and statement.name not in called:
+            if _prepares_imports(statement):
+                return True
+            continue
+        words = {getattr(node, "attr", None) or getattr(node, "id", "") for node in nodes}
+        called |= set(map(str, words))
         keys = [
             n.slice for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)
         ]

@@ -14,12 +14,12 @@ from msgspec.structs import replace
 from tunecheck import git
 from tunecheck.catalog.case import Case, Subject
 from tunecheck.catalog.expectations import why_inapplicable
-from tunecheck.errors import InputError, TunecheckError, Unresolvable
+from tunecheck.errors import InputError, Unresolvable
 from tunecheck.run.executor import Executor, Finished, Unit
 from tunecheck.run.report import Cell, Outcome, StackRecord
 from tunecheck.run.slots import Slots
 from tunecheck.search.blame import Blame, Cause, Move, Reading
-from tunecheck.search.line import Line
+from tunecheck.search.line import Line, called_missing_api
 from tunecheck.search.probe import on_release
 from tunecheck.stacks import matrix, resolve, select
 from tunecheck.stacks.index import Release
@@ -148,7 +148,12 @@ class Bisection:
         if before.outcome == "healthy":
             kind = "introduced"
         elif after.outcome == "healthy":
-            fixable = not isinstance(self.subject, Case) or self.subject.spec.blame == "library"
+            # A script that only called something not yet written has seen a feature arrive.
+            fixable = (
+                self.subject.spec.blame == "library"
+                if isinstance(self.subject, Case)
+                else not called_missing_api(before)
+            )
             kind = "fixed" if fixable and before.outcome == "reproduced" else "changed"
         return Transition(
             package=self.package,
@@ -169,6 +174,11 @@ class Bisection:
             *step.cells, read, self.package
         )
         step = replace(step, cause=cause)
+        if not cause.minimal:
+            step = replace(step, kind="changed" if step.kind == "fixed" else step.kind)
+            self.answer.notes.append(
+                "The cause is not settled: a mixture of the two stacks could not be run."
+            )
         if not cause.moves or any(move.package == self.package for move in cause.moves):
             self.answer.transitions.append(step)
             if self.repo:
@@ -197,8 +207,8 @@ class Bisection:
         pins = [f"{self.package}=={stack.packages[self.package]}", f"{move.package}=={move.old}"]
         try:
             resolve.compile_requirements(pins, stack.python, prefer=stack.packages)
-        except TunecheckError as error:
-            return isinstance(error, Unresolvable)
+        except Unresolvable:
+            return True
         return False
 
     def _find_commit(self, repo: Path, step: Transition, base: Stack, read: Reading) -> None:

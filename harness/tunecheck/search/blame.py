@@ -33,6 +33,8 @@ class Cause(Struct, frozen=True):
     moves: list[Move]
     # What they could not run without.
     companions: list[Move] = []
+    # False if a mixture could not be run, so that some of the moves may be innocent.
+    minimal: bool = True
 
 
 def _identities(stack: Stack) -> dict[str, str]:
@@ -68,7 +70,9 @@ class Blame:
         names = list(self._changed)
         found = smallest_cause(names, suffices, suspects) if len(names) > 1 else names
         companions = sorted(used.get(frozenset(found), frozenset()) - set(found))
-        return Cause(*([Move(n, *self._changed[n]) for n in some] for some in (found, companions)))
+        moves, needs = ([Move(n, *self._changed[n]) for n in some] for some in (found, companions))
+        failed = any(cells[after.case].outcome == "error" for cells in self._cells.values())
+        return Cause(moves, needs, len(found) <= 1 or not failed)
 
     def _mixture(self, names: frozenset[str]) -> Stack:
         """The old stack with these packages as in the new, whatever their metadata says."""

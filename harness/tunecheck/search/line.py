@@ -10,11 +10,10 @@ from tunecheck.catalog.case import Script, Subject
 from tunecheck.catalog.program import parse
 from tunecheck.progress import say
 from tunecheck.run.executor import Executor, Finished
-from tunecheck.run.report import Cell
+from tunecheck.run.report import ANSWERS, Cell
 from tunecheck.run.slots import Slots, in_parallel
 from tunecheck.search import algorithms
 from tunecheck.search.blame import Reading
-from tunecheck.search.probe import ANSWERS
 
 _MISSING_API = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError")
 
@@ -119,6 +118,11 @@ class Line:
 def _looks_renamed(cell: Cell) -> bool:
     failure = cell.evidence.failure
     return failure is not None and failure.type in _MISSING_API
+
+
+def called_missing_api(cell: Cell) -> bool:
+    failure = cell.evidence.failure
+    return failure is not None and _looks_renamed(cell) and failure.packages == ("caller",)
 
 
 def _failing_line(cell: Cell) -> int:

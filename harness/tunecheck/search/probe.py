@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 
 from tunecheck.catalog.case import Subject
 from tunecheck.run.executor import Executor, Finished, Unit
+from tunecheck.run.report import ANSWERS
 from tunecheck.run.slots import Slots
 from tunecheck.stacks import releases, select
 from tunecheck.stacks.index import Release
 from tunecheck.stacks.stack import Stack
-
-ANSWERS = ("healthy", "reproduced", "different")
 
 
 def release_stack(package: str, release: Release, later: bool) -> Stack:

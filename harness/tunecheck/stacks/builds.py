@@ -36,6 +36,8 @@ class Built:
     version: str
     requires: tuple[str, ...]
     build: Build
+    # The packages that it installs, by the names they are imported under.
+    modules: frozenset[str]
 
 
 def is_source(text: str) -> bool:
@@ -106,7 +108,8 @@ def build(text: str, python: str, commit: str | None = None) -> Built:
         with locked(f"{key}.install"):
             if not wheels.intact(key):
                 wheels.publish(draft, key)
-    return Built(name, version, requires, Build(key, origin, commit, edited))
+    modules = frozenset(path.parent.name for path in wheels.folder(key).glob("files/*/__init__.py"))
+    return Built(name, version, requires, Build(key, origin, commit, edited), modules)
 
 
 def again(earlier: Build, python: str) -> Build:

@@ -42,14 +42,19 @@ class Release(Struct, frozen=True):
 
 
 @cache
-def _index_urls() -> list[str]:
-    """In uv's order of search. uv reads its own variables and files, and says what it found."""
+def configured() -> list[str]:
+    """The user's indexes, as the options that uv writes after reading its settings."""
     with work_folder() as folder:
         output = folder / "indexes.txt"
-        uv("pip", "compile", "-", "--python", sys.executable, "--emit-index-url", "-o", output)
-        lines = [line.split() for line in output.read_text().splitlines()]
-    extra = [line[1] for line in lines if line[:1] == ["--extra-index-url"]]
-    return extra + [line[1] for line in lines if line[:1] == ["--index-url"]]
+        options = ("--no-header", "--emit-index-url", "--emit-find-links")
+        uv("pip", "compile", "-", "--python", sys.executable, *options, "-o", output)
+        return output.read_text().splitlines()
+
+
+def _index_urls() -> list[str]:
+    """In uv's order of search."""
+    kinds = ("--extra-index-url ", "--index-url ")
+    return [line.removeprefix(k) for k in kinds for line in configured() if line.startswith(k)]
 
 
 @cache

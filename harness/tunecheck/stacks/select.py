@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tunecheck.errors import InputError, TunecheckError, Unresolvable, unknown
 from tunecheck.files import MAX_TEXT_BYTES
-from tunecheck.stacks import builds, matrix, releases, resolve
+from tunecheck.stacks import builds, index, matrix, releases, resolve
 from tunecheck.stacks.matrix import Named, Recipe
 from tunecheck.stacks.stack import Stack, describe_move, parse_lock
 from tunecheck.text import redact
@@ -74,9 +74,8 @@ def _from_file(text: str) -> Stack:
                 "parse|Unexpected|decode|UTF-8|failed to read|not found", str(error)
             )
             raise (InputError if unreadable else TunecheckError)(f"{text}: {error}") from None
-        options = tuple(
-            w for line in lines if line.startswith(_INDEX_OPTIONS) for w in line.split(maxsplit=1)
-        )
+        own = [x for x in lines if x.startswith(_INDEX_OPTIONS) and x not in index.configured()]
+        options = tuple(word for line in own for word in line.split(maxsplit=1))
         wanted = [line.removeprefix("-e ") for line in lines if line and not line.startswith("--")]
         if not wanted:
             raise InputError(f"{text}: it names no packages")
@@ -102,6 +101,11 @@ def lay_over(base: Stack, additions: Sequence[str], commits: dict[str, str] | No
     sources = [text for text in additions if builds.is_source(text)]
     built = [builds.build(text, base.python, (commits or {}).get(text)) for text in sources]
     names = {one.name for one in built}
+    for one in built:
+        for taken in one.modules & (base.packages.keys() - names):
+            raise InputError(
+                f"{one.build.origin} installs {taken} as {one.name}; name it {taken} to test it"
+            )
     needs = [need for one in built for need in one.requires if resolve.name_of(need) not in names]
     stack = resolve.overlay(base, [*(t for t in additions if t not in sources), *needs], names)
     moves = [describe_move(b.name, base.packages.get(b.name), b.version) for b in built]

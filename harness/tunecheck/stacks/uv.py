@@ -34,13 +34,14 @@ def uv(
     stdin: str = "",
     cache: Path | None = None,
     env: Mapping[str, str | None] | None = None,
+    minutes: int = 10,
 ) -> str:
     merged = {**os.environ, **dict.fromkeys(_OVERRULED), **(env or {})}
     settings = {name: value for name, value in merged.items() if value is not None}
     settings.update(UV_CACHE_DIR=str(cache or places.area("uv")), GIT_TERMINAL_PROMPT="0")
     command = [_UV, "--color", "never", "--no-progress", *arguments]
     with locked("uv", shared=True):
-        done = processes.capture(command, stdin=stdin.encode(), env=settings)
+        done = processes.capture(command, stdin=stdin.encode(), env=settings, minutes=minutes)
     if done.returncode == 0:
         return done.stdout
     lines = printable(done.stderr).strip().splitlines()

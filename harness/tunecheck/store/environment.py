@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tunecheck.errors import TunecheckError
+from tunecheck.files import digest
 from tunecheck.locking import locked, work_folder
 from tunecheck.progress import say
 from tunecheck.stacks import index, interpreters
@@ -58,6 +59,8 @@ def wheel_keys(stack: Stack, python: Interpreter) -> dict[str, str]:
             keys[name] = stack.builds[name].key
         elif cuda or not is_cuda(name):
             variant = f"+{backend}" if backend and name in _TORCH_FAMILY else ""
+            # A file's own index may serve other code under the same name and version.
+            variant += f"+{digest(stack.index_options)}" if stack.index_options else ""
             # NVIDIA's libraries are the same for every Python.
             abi = python.abi.split("-", 2)[-1] if name.startswith("nvidia-") else python.abi
             keys[name] = f"{name}-{version}{variant}-{abi}"

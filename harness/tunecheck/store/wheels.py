@@ -40,6 +40,8 @@ def install(requirement: str, python: str, work: Path, options: Sequence[str] = 
         *("pip", "install", "--no-deps", "--python", python, "--target", draft / "files"),
         *("--link-mode", "hardlink", *options, "--", requirement),
         cache=work / "uv",
+        # A pin may be a gigabyte on a slow line; anything else is a build, which may hang.
+        minutes=10 if "/" in requirement else 120,
         env={"UV_COMPILE_BYTECODE": None, "UV_EXCLUDE_NEWER": None, "UV_REQUIRE_HASHES": None},
     )
     (draft / "files" / ".lock").unlink(missing_ok=True)

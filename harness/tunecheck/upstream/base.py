@@ -13,8 +13,7 @@ from tunecheck.errors import InputError, TunecheckError
 from tunecheck.run.executor import Executor, Finished, Unit, assemble
 from tunecheck.run.judge import recovery
 from tunecheck.run.plan import checkouts
-from tunecheck.run.report import SURPRISES, Cell, Report, Verdict
-from tunecheck.search.probe import ANSWERS
+from tunecheck.run.report import ANSWERS, SURPRISES, Cell, Report, Verdict
 from tunecheck.stacks import builds
 from tunecheck.stacks.stack import Stack
 
@@ -87,8 +86,15 @@ def _compare(subjects: Sequence[Subject], base: Finished, head: Finished) -> lis
 def _verdict(case: Case, before: Cell, after: Cell) -> Verdict | None:
     if after.outcome in ("error", "not-applicable"):
         return after.verdict
+    if (
+        after.evidence.control_failed
+        and before.outcome == "blocked"
+        and not before.evidence.control_failed
+    ):
+        return "regressed"
     if before.state == after.state:
-        return "as-expected"
+        kinds = {(f.type, f.check) for f in (before.evidence.failure, after.evidence.failure) if f}
+        return "changed" if after.outcome == "different" and len(kinds) > 1 else "as-expected"
     if before.outcome not in ANSWERS:
         # The base says nothing, so nothing can be laid at the change's door.
         quiet = after.verdict == "as-expected" or after.outcome == "healthy"
