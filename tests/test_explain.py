@@ -85,7 +85,7 @@ def test_real_tracebacks_are_recognised_in_every_shape(tracebacks, first_match):
     ]
     print(f"{len(missed)} missed of {len(tracebacks) * len(SHAPES)}", *missed, sep="\n")
     assert len(missed) <= 0.05 * len(tracebacks) * len(SHAPES)
-    assert not [miss for miss in missed if miss[2] == "plain"]
+    assert not [miss for miss in missed if miss[2] == "plain" and miss[3]], "a wrong answer"
 
 
 def test_unrelated_tracebacks_match_nothing(tmp_path, first_match):

@@ -80,13 +80,11 @@ def _best(hits: list[Hit], versions: Versions) -> list[Hit]:
     def support(hit: Hit) -> tuple[bool, int]:
         return _agrees(hit, versions) is not False, hit.confirmed
 
-    top = max(map(support, hits))
-    tied = [hit for hit in hits if support(hit) == top]
     # "SFTTrainer got..." holds "Trainer got...": the longer message is the one that was raised.
-    messages = {fold(hit.symptom.message or "") for hit in tied}
-    tied = [
-        h for h in tied if sum(fold(h.symptom.message or "") in other for other in messages) == 1
-    ]
+    messages = {fold(hit.symptom.message or "") for hit in hits}
+    whole = [h for h in hits if sum(fold(h.symptom.message or "") in m for m in messages) == 1]
+    top = max(map(support, whole))
+    tied = [hit for hit in whole if support(hit) == top]
     tied.sort(
         key=lambda h: (not _agrees(h, versions), len(h.unseen), -len(h.symptom.message or ""))
     )

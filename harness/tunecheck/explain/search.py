@@ -181,7 +181,8 @@ def _hits(
             elif value:
                 unseen.append(name)
                 contradicted |= decisive
-        ours = names_a_library or set(seen.packages) <= {"caller"}
+        # A whole traceback through torch alone is somebody else's problem with the same message.
+        ours = names_a_library or not logged.all_frames or set(seen.packages) <= {"caller"}
         if len(message) < _SHORTEST_ALONE or _GENERIC.search(symptom.message or ""):
             ours = names_a_library and (confirmed > 0 or not unseen or not seen.packages)
         if ours and not contradicted:
