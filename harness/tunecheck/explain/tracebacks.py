@@ -61,17 +61,17 @@ def loose_text(text: str) -> Logged:
 
 def _packages(frames: str, libraries: Sequence[str]) -> tuple[str, ...]:
     # Without white space, since a box breaks a path wherever it ends.
-    flat = re.sub(r"\s", "", frames)
+    flat = re.sub(r"\s", "", frames).lower()
     checkout = re.compile(rf"[/\\]({'|'.join(libraries)})[/\\][\w/\\]*$")
     found: list[str] = []
     for piece in re.split(r"\.py(?=[\"':\]),]|in)", flat)[:-1]:
         path = piece[-250:].rpartition('"')[2]
         names = _INSTALLED.findall(path) or checkout.findall(path)
         package = (
-            names[-1] if names else "" if re.search(r"(?i)lib[/\\]|<stdlib>", path) else "caller"
+            names[-1] if names else "" if re.search(r"lib[/\\]|<stdlib>", path) else "caller"
         )
         if package and found[-1:] != [package]:
             found.append(package)
-    if not found and re.search(r"CellIn\[|<ipython-input|<stdin>", flat):
+    if not found and re.search(r"cellin\[|<ipython-input|<stdin>", flat):
         return ("caller",)
     return tuple(found)
