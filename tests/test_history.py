@@ -33,6 +33,19 @@ def test_a_sweep_records_every_release_and_shows_the_ranges(world):
     assert str(world.folder) not in stored and "127.0.0.1" not in stored
 
 
+def test_a_sweep_claims_nothing_beyond_the_releases_that_it_shows(world):
+    world.pack_case()
+    assert "symptom 1: trl >=1.2,<=1.3\n" in world("sweep", "--package", "trl", "--to", "1.3").out
+    part = world("sweep", "--package", "trl", "--recorded", "--from", "1.2", "--json")
+    assert {stack for _, stack in part.cells} == {"trl==1.2", "trl==1.3"}
+
+
+def test_a_witness_that_is_not_locked_yet_does_not_stop_other_cases(world):
+    world.pack_case()
+    world.write("root/stacks/witnesses/draft.toml", "date = 2024-10-16")
+    assert world("verify").code == 0
+
+
 def test_a_sweep_resumes_from_the_history_and_repeats_only_an_edited_case(world):
     def ran(*arguments):
         world("cache", "prune", "--to", "0")

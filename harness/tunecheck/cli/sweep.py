@@ -61,8 +61,8 @@ def command(
         own = [case for case in cases if histories.of(case, writing=True) is history]
         finished += sweep.run(own, wanted or [])
         sweep.witnesses(own)
-    shown = {release.version for release in wanted or ()} if first or last else None
-    report, points = sweep_report(executor, histories, cases, package, finished, shown, recorded)
+    ends = first, last
+    report, points = sweep_report(executor, histories, cases, package, finished, ends, recorded)
     if as_json:
         options.print_report(report, as_json, private)
     else:

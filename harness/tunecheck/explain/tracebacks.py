@@ -67,9 +67,7 @@ def _packages(frames: str, libraries: Sequence[str]) -> tuple[str, ...]:
     for piece in re.split(r"\.py(?=[\"':\]),]|in)", flat)[:-1]:
         path = piece[-250:].rpartition('"')[2]
         names = _INSTALLED.findall(path) or checkout.findall(path)
-        package = (
-            names[-1] if names else "" if re.search(r"lib[/\\]|<stdlib>", path) else "caller"
-        )
+        package = names[-1] if names else "" if re.search(r"lib[/\\]|<stdlib>", path) else "caller"
         if package and found[-1:] != [package]:
             found.append(package)
     if not found and re.search(r"cellin\[|<ipython-input|<stdin>", flat):

@@ -132,7 +132,7 @@ def sweep_report(
     cases: Sequence[Case],
     package: str,
     finished: Sequence[Finished],
-    versions: set[str] | None,
+    ends: tuple[str | None, str | None],
     recorded_only: bool,
 ) -> tuple[Report, dict[str, list[Point]]]:
     """The history of these cases, with the cells that were just run in place of the recorded."""
@@ -150,7 +150,7 @@ def sweep_report(
             version = split_name(done.stack.name)[1]
             for cell in (cell for cell in done.cells if cell.case == case.id):
                 found[version] = Point(package, version, done.stack, cell)
-        shown = [v for v in sorted(found, key=Version) if not versions or v in versions]
+        shown = [v for v in sorted(found, key=Version) if releases.within(v, *ends)]
         points[case.id] = [found[version] for version in shown]
         for point in points[case.id]:
             report.stacks.setdefault(

@@ -88,12 +88,15 @@ def spans(points: Iterable[Point]) -> Iterator[list[Point]]:
 
 
 def supported_ranges(points: list[Point]) -> dict[int, list[str]]:
-    """For each symptom, the widest ranges of one package that its measured releases support."""
+    """For each symptom, the widest ranges of one package that its measured releases support.
+
+    A range ends at the last release measured, unless a later one is known to differ.
+    """
     answered = [p for p in points if p.cell.outcome in ("healthy", "reproduced", "different")]
     groups = [list(group) for _, group in groupby(answered, lambda p: p.cell.evidence.symptom)]
     ranges: dict[int, list[str]] = {}
     for group, following in zip(groups, [*groups[1:], []], strict=False):
         if symptom := group[0].cell.evidence.symptom:
-            upper = f",<{following[0].version}" if following else ""
+            upper = f",<{following[0].version}" if following else f",<={group[-1].version}"
             ranges.setdefault(symptom, []).append(f">={group[0].version}{upper}")
     return ranges

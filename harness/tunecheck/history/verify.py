@@ -68,7 +68,10 @@ def verify(
 
 def _rerun(executor: Executor, points: dict[Case, list[Point]], result: Verification) -> None:
     known = matrix.named_stacks(executor.catalog.private)
-    named = {name: entry.load() for name, entry in known.items()}
+    witnesses = {name for case in points for name in case.spec.witnesses}
+    named = {
+        name: one.load() for name, one in known.items() if name in witnesses or not one.witness
+    }
 
     def stacks_for(case: Case) -> list[Stack]:
         homes = [named[n] for n in named if n in case.spec.witnesses or not known[n].witness]
@@ -132,14 +135,8 @@ def _claimed_stacks(
 
 def _edges(case: Case, package: str, specifier: str, silent: set[str]) -> Iterator[tuple[str, str]]:
     """Neighbouring releases with the range's bound between them; the one inside comes first."""
-    if package == "torch":  # a build is several GB, so those of the timeline stand for the rest
-        pins = (pin for recipe in matrix.timeline().stacks.values() for pin in recipe.pins)
-        versions = list(
-            dict.fromkeys(p.partition("==")[2] for p in pins if p.startswith("torch=="))
-        )
-    else:
-        listed = [r.version for r in releases.every(package) if r.final]
-        versions = [v for v in listed if releases.name_for(package, v) not in silent]
+    listed = [r.version for r in releases.every(package) if r.final]
+    versions = [v for v in listed if releases.name_for(package, v) not in silent]
     for pair in pairwise(versions):
         held = [contains(specifier, version) for version in pair]
         if held[0] != held[1]:

@@ -59,6 +59,14 @@ def between(
     ]
 
 
+def within(version: str, first: str | None, last: str | None) -> bool:
+    """Whether a version lies between two ends, which may be missing or in either order."""
+    low, high = (parse_version(end) if end else None for end in (first, last))
+    if low and high and low > high:
+        low, high = high, low
+    return (low or Version(version)) <= Version(version) <= (high or Version(version))
+
+
 def name_for(package: str, version: str, *, later: bool = False) -> str:
     return f"{package}=={version}{LATER if later else ''}"
 
