@@ -1,7 +1,7 @@
 """Time the commands that have a budget: python benchmarks/commands.py [PART]...
 
-The parts are quick, log, site, bisect and checkout=PATH. Each line gives the time and its share
-of the budget.
+The parts are quick, log, site, scale, bisect and checkout=PATH. Each line gives the time and its
+share of the budget.
 """
 
 from __future__ import annotations
@@ -26,6 +26,13 @@ from tunecheck.stacks import matrix
 
 ERROR = "RuntimeError: Dataset scripts are no longer supported, but found wiki.py\n"
 ANY_ANSWER = (0, 1, 3)
+# tunecheck, noting its own peak memory apart from that of its workers.
+HOST_ALONE = """
+import atexit, os, pathlib, resource, runpy
+peak = pathlib.Path(os.environ["PEAK"])
+atexit.register(lambda: peak.write_text(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)))
+runpy.run_module("tunecheck", run_name="__main__")
+"""
 
 
 def show(name: str, result: Timed, budget: float, memory: bool = False) -> None:
@@ -70,18 +77,34 @@ def log(folder: Path) -> None:
     show("explain, 100 MB", best_of(2, [*TUNECHECK, "explain", path]), 5, memory=True)
 
 
-def site(folder: Path) -> None:
-    """1,000 cases, each a copy of a real one with its history, and 365 nights of three stacks."""
-    root, chance, real = folder / "root", random.Random(0), load_catalog().select()
-    history = root / "reports" / "history"
+def _grown_catalog(root: Path, size: int) -> list[str]:
+    """The catalog, filled up with copies of its cases and their histories."""
+    real, history = load_catalog().select(), root / "reports" / "history" / "cases"
     for part in ("cases", "fixtures", "stacks", "reports/history"):
         shutil.copytree(places.root() / part, root / part)
     names = [case.id for case in real]
-    for number in range(len(real), 1000):
+    for number in range(len(real), size):
         original = real[number % len(real)].id
         names.append(f"{original}-{number}")
         shutil.copytree(root / "cases" / original, root / "cases" / names[-1])
-        shutil.copy(history / "cases" / f"{original}.json", history / "cases" / f"{names[-1]}.json")
+        shutil.copy(history / f"{original}.json", history / f"{names[-1]}.json")
+    return names
+
+
+def scale(folder: Path) -> None:
+    _grown_catalog(folder / "root", 10 * len(load_catalog().select()))
+    command = [sys.executable, "-c", HOST_ALONE, "run", "--stack", "2024-01", "--fresh"]
+    peak = {"PEAK": str(folder / "peak")}
+    once = best_of(2, command, peak).seconds
+    seconds = timed(command, {**peak, "TUNECHECK_ROOT": str(folder / "root")}).seconds
+    host = Timed(seconds, int((folder / "peak").read_text()) / 1000)
+    show("ten times the cases", host, round(10 * once), memory=True)
+
+
+def site(folder: Path) -> None:
+    """1,000 cases, and 365 nights of three stacks."""
+    root, chance = folder / "root", random.Random(0)
+    names, history = _grown_catalog(root, 1000), root / "reports" / "history"
     healthy, failing = Mark("healthy", "as-expected"), Mark("reproduced", "as-expected", 1)
     column = Column(
         StackRecord.of(matrix.newest()), {n: chance.choice((healthy, failing)) for n in names}
@@ -132,7 +155,7 @@ def checkout(path: str) -> None:
 
 
 def main() -> None:
-    parts = {"quick": quick, "log": log, "site": site, "bisect": bisect}
+    parts = {"quick": quick, "log": log, "site": site, "scale": scale, "bisect": bisect}
     for name in sys.argv[1:] or parts:
         if name.startswith("checkout="):
             checkout(name.partition("=")[2])

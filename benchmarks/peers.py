@@ -1,10 +1,10 @@
 """tunecheck beside tox-uv, on the same cases, locks and job count.
 
-    python benchmarks/peers.py STACK... [--per-case] [--scripts]
+    python benchmarks/peers.py STACK... [--per-case] [--scripts] [--rounds N]
 
 It needs tox and tox-uv on PATH. Every case becomes a pytest file with its reproduction and its
 control, or with --scripts, each half becomes a plain script for both sides. The peers may write
-bytecode, and each way is run once unmeasured, so that no wheel is downloaded on the clock.
+bytecode. Both sides download their wheels off the clock, and start with no bytecode.
 """
 
 from __future__ import annotations
@@ -14,7 +14,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from timing import TUNECHECK, timed
+from junitparser import JUnitXml
+
+from timing import TUNECHECK, Command, timed
 from tunecheck.catalog.case import Case
 from tunecheck.catalog.expectations import why_inapplicable
 from tunecheck.catalog.load import load_catalog
@@ -22,7 +24,10 @@ from tunecheck.catalog.program import ENTRY_POINTS
 from tunecheck.run.slots import cores
 from tunecheck.stacks import interpreters, matrix
 from tunecheck.stacks.stack import Stack
+from tunecheck.store import wheels
+from tunecheck.store.environment import wheel_keys
 
+PYTEST = "pytest -q --tb=no -p no:cacheprovider --continue-on-collection-errors"
 TOX_ENV = """
 [testenv:{name}]
 base_python = {python}
@@ -61,7 +66,7 @@ def write_work(folder: Path, cases: list[Case], scripts: bool) -> list[Path]:
     return sorted(folder.glob("script_*.py" if scripts else "test_*.py"))
 
 
-def tox(folder: Path, stacks: list[Stack], commands: list[str]) -> list[str | Path]:
+def tox(folder: Path, stacks: list[Stack], commands: list[str]) -> Command:
     (folder / "excludes.txt").write_text("\n".join(matrix.timeline().excluded))
     sections = [
         TOX_ENV.format(
@@ -78,11 +83,34 @@ def tox(folder: Path, stacks: list[Stack], commands: list[str]) -> list[str | Pa
     return ["tox", "-c", folder / "tox.ini", "run-parallel", "-p", str(cores()), "-e", names]
 
 
+def forget_bytecode(stacks: list[Stack]) -> None:
+    """Leave the store as if these stacks' wheels had just been downloaded."""
+    for stack in stacks:
+        for key in wheel_keys(stack, interpreters.find(stack.python)).values():
+            for path in wheels.folder(key).rglob("__pycache__/*.pyc"):
+                path.unlink()
+
+
+def tests_run(folder: Path) -> str:
+    """What the peer did, to show that it had the same work."""
+    suites = [suite for path in folder.glob("s*.xml") for suite in JUnitXml.fromfile(str(path))]
+    total, failed = sum(s.tests for s in suites), sum(s.failures + s.errors for s in suites)
+    return f"the peer ran {total} reproductions and controls, and {failed} failed"
+
+
+def compare(name: str, ours: Command, theirs: Command, rounds: int) -> None:
+    """Take turns, so that both sides meet the same noise, and keep the best of each."""
+    pairs = [(timed(ours, codes=(0, 1)).seconds, timed(theirs).seconds) for _ in range(rounds)]
+    own, peer = map(min, zip(*pairs, strict=True))
+    print(f"{name}: tunecheck {own:.1f} s, tox-uv {peer:.1f} s, ratio {peer / own:.2f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stacks", nargs="+")
-    parser.add_argument("--per-case", action="store_true", help="also time a process per case")
+    parser.add_argument("--per-case", action="store_true", help="give the peer a process per case")
     parser.add_argument("--scripts", action="store_true", help="run plain scripts, not cases")
+    parser.add_argument("--rounds", type=int, default=2, help="runs with environments in place")
     options = parser.parse_args()
     stacks = [matrix.named_stacks()[name].load() for name in options.stacks]
     # A case that joins a process group would break those after it in a shared process.
@@ -92,33 +120,25 @@ def main() -> None:
         if "ddp" not in case.spec.uses
         and not any(why_inapplicable(case, s.versions) for s in stacks)
     ]
+    print(f"{len(cases)} cases on {len(stacks)} stacks, {cores()} jobs", flush=True)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         files = write_work(folder, cases, options.scripts)
-        work = map(str, files) if options.scripts else (case.id for case in cases)
-        ours = [*TUNECHECK, "run", *work, *(f"--stack={stack.name}" for stack in stacks), "--fresh"]
-        timed([*ours[:-1]], codes=(0, 1))
-        own = timed(ours, codes=(0, 1)).seconds
-        print(f"{len(cases)} cases on {len(stacks)} stacks, {cores()} jobs\ntunecheck: {own:.1f} s")
-
-        def against(name: str, command: list[str | Path]) -> None:
-            seconds = timed(command).seconds
-            print(
-                f"{name}: {seconds:.1f} s; tunecheck is {seconds / own:.2f} times as fast",
-                flush=True,
-            )
-
-        shared = tox(folder, stacks, ["pytest -q --tb=no -p no:cacheprovider"])
+        work = list(map(str, files)) if options.scripts else [case.id for case in cases]
+        run = [*TUNECHECK, "run", *(f"--stack={stack.name}" for stack in stacks), "--fresh"]
+        shared = tox(folder, stacks, [f"{PYTEST} --junit-xml {{env_name}}.xml"])
+        timed([*run, work[0]], codes=(0, 1))
         timed([*shared, "--notest"])
-        shutil.rmtree(folder / ".tox")
-        against("tox-uv, one pytest process per stack, new environments", shared)
-        against("tox-uv, one pytest process per stack, environments in place", shared)
         if options.per_case:
-            run = "python" if options.scripts else "pytest -q --tb=no -p no:cacheprovider"
-            against(
-                "tox-uv, a process per case",
-                tox(folder, stacks, [f"{run} {file}" for file in files]),
-            )
+            timed([*run, *work], codes=(0, 1))
+            each = [f"{'python' if options.scripts else PYTEST} {file}" for file in files]
+            compare("a process per case", [*run, *work], tox(folder, stacks, each), 1)
+            return
+        shutil.rmtree(folder / ".tox")
+        forget_bytecode(stacks)
+        compare("new environments", [*run, *work], shared, 1)
+        compare("environments in place", [*run, *work], shared, options.rounds)
+        print(tests_run(folder), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TUNECHECK = (sys.executable, "-m", "tunecheck")
+Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Timed:
 
 
 def timed(
-    command: Sequence[str | Path], env: Mapping[str, str] | None = None, codes: Sequence[int] = (0,)
+    command: Command, env: Mapping[str, str] | None = None, codes: Sequence[int] = (0,)
 ) -> Timed:
     variables = {**os.environ, **(env or {})}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -38,7 +39,7 @@ def timed(
 
 def best_of(
     runs: int,
-    command: Sequence[str | Path],
+    command: Command,
     env: Mapping[str, str] | None = None,
     codes: Sequence[int] = (0,),
 ) -> Timed:

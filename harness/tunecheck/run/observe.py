@@ -127,7 +127,7 @@ def _attempts(
                 while todo or running:
                     while todo and (not running or (not alone and slots.borrow())):
                         task, function = running[number := next(numbers)] = todo.popleft()
-                        worker.send(number, preloading(task), function)
+                        worker.send(number, preloading(task), function, len(todo))
                     number, attempt = worker.receive()
                     slots.give_back(int(len(running) > 1))
                     alone = max(0, alone - 1)

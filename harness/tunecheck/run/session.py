@@ -87,12 +87,13 @@ class Session:
         self._importing: str | None = None
         self._tasks: dict[int, Task] = {}
 
-    def send(self, number: int, task: Task, function: str | None) -> None:
+    def send(self, number: int, task: Task, function: str | None, waiting: int) -> None:
         self._tasks[number] = task
         job = {
             **msgspec.structs.asdict(task),
             "id": number,
             "function": function,
+            "waiting": waiting,
             "watch": self._watch,
         }
         if task.gpu:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from functools import cache
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -75,10 +76,16 @@ def _case_task(case: Case, spawn: bool) -> Task:
     )  # fmt: skip
 
 
+@cache
+def _names_in(folder: Path) -> frozenset[str]:
+    return frozenset(path.stem for path in folder.iterdir())
+
+
+@cache
 def _script_task(script: Script, spawn: bool) -> Task:
     tree, _ = parse(script.path)
     imports = tuple(library_imports(ast.walk(tree)))
-    neighbours = {path.stem for path in script.path.parent.iterdir()}
+    neighbours = _names_in(script.path.parent)
     # A module beside the script may hide a library, or set things up before importing one.
     spawn = spawn or _prepares_imports(tree) or any(top_level(n) in neighbours for n in imports)
     return Task(

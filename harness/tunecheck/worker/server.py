@@ -19,12 +19,15 @@ import time
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tunecheck.worker import child, confine
+    from tunecheck.worker import child, confine, memory
 else:
     import child
     import confine
+    import memory
 
 OUTPUT_KEPT = 8000
+# Arranging the heap pays only after this many new modules, and with this many jobs to come.
+_MANY_MODULES, _MANY_JOBS = 100, 30
 
 
 class Running:
@@ -61,6 +64,7 @@ class Server:
         self.selector.register(self.wakeups, selectors.EVENT_READ)
         self.running: list[Running] = []
         self.imported: set[str] = set()
+        self.arranged = len(sys.modules)
         self.home_paths: list[tuple[Any, str]] = []
 
     def report(self, **facts: Any) -> None:
@@ -87,7 +91,7 @@ class Server:
                         self.start(json.loads(line))
             self.reap()
 
-    def preload(self, imports: list[str]) -> None:
+    def preload(self, imports: list[str], waiting: int) -> None:
         wanted = [name for name in imports if name not in self.imported]
         if not wanted:
             return
@@ -101,11 +105,14 @@ class Server:
         self.report(importing=None)
         self.home_paths = confine.paths_below(os.environ["HOME"])
         gc.freeze()
+        if waiting >= _MANY_JOBS and len(sys.modules) >= self.arranged + _MANY_MODULES:
+            self.arranged = len(sys.modules)
+            memory.prepare_for_forks()
         for running in self.running:
             running.deadline += time.monotonic() - began
 
     def start(self, job: dict[str, Any]) -> None:
-        self.preload(job["imports"])
+        self.preload(job["imports"], job["waiting"])
         job["folder"] = os.path.join(self.scratch, str(job["id"]))
         os.makedirs(os.path.join(job["folder"], "tmp"))
         sys.stdout.flush()
@@ -192,7 +199,7 @@ def load(name: str) -> bool:
 
 def main() -> None:
     # Our modules' plain names must not hide those of a user's script.
-    del sys.path[0], sys.modules["child"], sys.modules["confine"]
+    del sys.path[0], sys.modules["child"], sys.modules["confine"], sys.modules["memory"]
     sys.dont_write_bytecode = False
     gc.disable()
     confine.adopt_orphans()
