@@ -140,6 +140,15 @@ def test_a_full_disk_inside_a_case_is_an_error_and_not_a_finding(world):
     assert (cell["outcome"], cell["evidence"]["summary"]) == ("error", "ran out of disk space")
 
 
+def test_bytecode_that_was_cut_short_changes_no_result(world):
+    world("run")
+    compiled = list(world.cache.glob("*/wheels/trl-*/**/*.pyc"))
+    assert compiled
+    for path in compiled:
+        path.write_bytes(path.read_bytes()[:-20])
+    assert world("run", "--fresh", "--json").verdicts == RIGHT
+
+
 def test_four_runs_share_a_store_that_is_being_evicted(world):
     own = world.write("cache/my notes.txt", "mine")
     runs = [

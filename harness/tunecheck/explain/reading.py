@@ -37,7 +37,7 @@ def pieces(stream: BinaryIO, name: str) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(json.detect_encoding(data))(errors="replace")
     while data:
         text = decoder.decode(data)
-        if not total and sum(map(text[:4096].count, "\0\ufffd")) > len(text[:4096]) / 10:
+        if not total and _is_binary(data[:4096], text[:4096]):
             raise InputError(f"{name}: this is a binary file, not a log; if compressed, unpack it")
         total += len(data)
         refuse_if_large(total, name)
@@ -47,6 +47,12 @@ def pieces(stream: BinaryIO, name: str) -> Iterator[str]:
         data = stream.read(_PIECE_BYTES)
     if not kept:
         raise InputError(f"{name}: it is empty; give a log or a pasted traceback")
+
+
+def _is_binary(data: bytes, text: str) -> bool:
+    # Any bytes can pass for UTF-16, but a log in it is largely ASCII.
+    garbled = b"\0" in data and sum(map(str.isascii, text)) < len(text) / 5
+    return garbled or sum(map(text.count, "\0\ufffd")) > len(text) / 10
 
 
 def refuse_if_large(count: int, name: str) -> None:

@@ -1,6 +1,7 @@
 """Keeps a case, and any Python that it starts, off the network and out of its environment.
 
-Old releases of datasets ignore the offline variables, so the refusal sits at the socket.
+Old releases of datasets ignore the offline variables, so the refusal sits at the socket. The
+store's manifests do not cover bytecode, so damage to that is met here too.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 import errno
 import os
 import sys
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR
@@ -62,6 +64,15 @@ def guard() -> None:
     sys.addaudithook(hook)
 
 
+def _get_code(loader: SourceFileLoader, name: str, cached: Any = SourceFileLoader.get_code) -> Any:
+    """A full disk or a crash can cut bytecode short, and Python would fail every import of it."""
+    try:
+        return cached(loader, name)
+    except (EOFError, ValueError):
+        return loader.source_to_code(loader.get_data(loader.path), loader.path)
+
+
+SourceFileLoader.get_code = _get_code  # type: ignore[method-assign, assignment]
 # The worker is spared, as its imports would pay for the hook; it calls `guard` in each child.
 if os.environ.get("TUNECHECK_GUARD"):
     guard()
