@@ -52,6 +52,18 @@ FILES = {
         "resolution-markers = [\"python_full_version < '3.9'\"]\n",
         {"trl": "0.9.6"},
     ),
+    "overrides.toml": (
+        '[project]\ndependencies = ["trl==0.8.6", "peft==0.14.0"]\n'
+        '[dependency-groups]\ndata = ["datasets==2.19.1", { include-group = "other" }]\n'
+        '[tool.uv]\noverride-dependencies = ["trl==0.20.0"]\n'
+        'sources = { peft = { git = "https://git.invalid/peft" } }\n',
+        {"trl": "0.20.0", "datasets": "2.19.1"},
+    ),
+    "branch.lock": (
+        '[[package]]\nname = "trl"\nversion = "0.9.6"\n'
+        'source = { git = "https://git.invalid/trl" }\n',
+        {},
+    ),
     "poetry.lock": ('[[package]]\nname = "PEFT"\nversion = "0.11.1"\n', {"peft": "0.11.1"}),
     "pylock.toml": (
         'lock-version = "1.0"\n[[packages]]\nname = "trl"\nversion = "0.9.6"\n',
@@ -92,6 +104,26 @@ def test_what_cannot_be_read_is_refused(real, name, text, cause):
 def test_a_torch_newer_than_any_that_was_run_is_not_called_clean(real):
     unjudged = real("audit", "-", "--no-resolve", "--json", stdin="torch==99").json["unjudged"]
     assert any(line.startswith("torch 99.0.0 is newer than the history") for line in unjudged)
+
+
+def test_a_broken_import_is_mended_first_and_the_price_is_named(real):
+    pins = "transformers==4.39.3\npeft==0.14.0"
+    audit = real("audit", "-", "--no-resolve", "--json", stdin=pins).json
+    case = "peft-import-encoder-decoder-cache"
+    assert (audit["findings"][0]["case"], case in audit["clears"]) == (case, True)
+    assert audit["findings"][0]["fixed_in"] == "transformers 4.43.0"
+    after = {"transformers": "4.39.3", "peft": "0.14.0", **audit["proposal"]}
+    stdin = "\n".join(f"{name}=={version}" for name, version in after.items())
+    then = real("audit", "-", "--no-resolve", "--json", stdin=stdin).json
+    new = {f["case"] for f in then["findings"]} - {f["case"] for f in audit["findings"]}
+    assert new <= set(audit["brings"])
+
+
+@pytest.mark.parametrize("peft", ["0.11.1\ntorch==2.0.1\ntransformers==4.41.1", "0.14.0"])
+def test_what_a_freeze_cannot_lack_is_unknown_when_it_is_missing(real, peft):
+    freeze = f"filelock==3.1\nidna==3.1\npackaging==24.0\npeft=={peft}"
+    result = real("audit", "-", "--no-resolve", "--uses", "import", stdin=freeze)
+    assert result.code == 3 and "peft-import-" in result.out
 
 
 @pytest.fixture(scope="module")

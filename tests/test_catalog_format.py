@@ -63,5 +63,5 @@ def test_a_private_catalog_has_its_own_cases_and_fixtures(world):
 
 def test_new_starts_a_case_that_cannot_pass_until_it_is_written(world):
     assert world("new", "my-case").code == 0
-    assert "my-case/case.toml" in world("run", "my-case").err
+    assert "my-case/case.toml: fill in title, library, cause" in world("run", "my-case").err
     assert (world("new", "my-case").code, world("new", "../Escape").code) == (2, 2)

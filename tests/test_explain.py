@@ -162,3 +162,49 @@ def test_what_is_not_a_log_is_refused(real):
     for name, cause in (("empty", "is empty"), ("binary", "binary file"), ("huge", "the limit")):
         result = real("explain", name)
         assert result.code == 2 and f"{name}: " in result.err and cause in result.err
+
+
+def traceback_through(paths, error):
+    frames = "".join(f'  File "/venv/site-packages/{path}", line 1, in f\n' for path in paths)
+    return f'Traceback (most recent call last):\n  File "job.py", line 1, in f\n{frames}{error}\n'
+
+
+KEYWORD = "TypeError: {}.__init__() got an unexpected keyword argument '{}'"
+NO_HYBRID_CACHE = "cannot import name 'HybridCache' from 'transformers'"
+
+
+@pytest.mark.parametrize(
+    ("log", "case"),
+    [
+        (KEYWORD.format("Flask", "debug") + "\nIs it 'my_config'?", None),
+        (KEYWORD.format("Trainer", "peft_config"), None),
+        (KEYWORD.format("LoraConfig", "lora_r"), None),
+        (KEYWORD.format("LoraConfig", "eva_config"), "adapter-config-from-newer-peft"),
+        (KEYWORD.format("DPOTrainer", "tokenizer"), None),
+        (KEYWORD.format("SFTTrainer", "tokenizer_name"), None),
+        (KEYWORD.format("TrainingArguments", "dispatch_batches"), None),
+        ("ModuleNotFoundError: No module named 'pkg_resources'", None),
+        (
+            traceback_through(
+                ["transformers/trainer.py"], "ZeroDivisionError: float division by zero"
+            ),
+            None,
+        ),
+        (traceback_through(["other/model.py"], f"ImportError: {NO_HYBRID_CACHE}"), None),
+        (f"RuntimeError: Failed to import trl:\n{NO_HYBRID_CACHE}", "peft-import-hybridcache"),
+    ],
+)
+def test_lookalikes_and_wrapped_messages(first_match, log, case):
+    assert first_match(log) == case
+
+
+def test_versions_rule_out_a_commonplace_message(first_match, tracebacks):
+    log = tracebacks["llama-init-fails-on-old-torch", 1]
+    assert first_match(f"{log}\ntorch==2.3.0") and not first_match(f"{log}\ntorch==2.6.0")
+
+
+def test_only_the_hubs_refusal_gets_the_advice_for_it(real):
+    log = "HTTPError: 401 Client Error: Unauthorized for url: https://{}/api --hf_token abcdefghij"
+    assert real("explain", stdin=log.format("example.org")).code == 3
+    result = real("explain", stdin=log.format("huggingface.co"))
+    assert "gated-repository" in result.out and "abcdefghij" not in result.out

@@ -38,6 +38,8 @@ def test_a_sweep_claims_nothing_beyond_the_releases_that_it_shows(world):
     assert "symptom 1: trl >=1.2,<=1.3\n" in world("sweep", "--package", "trl", "--to", "1.3").out
     part = world("sweep", "--package", "trl", "--recorded", "--from", "1.2", "--json")
     assert {stack for _, stack in part.cells} == {"trl==1.2", "trl==1.3"}
+    late = world("sweep", "--package", "trl", "--recorded", "--from", "1.3").out
+    assert "1.3 is the oldest release shown" in late and "!" not in late
 
 
 def test_a_witness_that_is_not_locked_yet_does_not_stop_other_cases(world):

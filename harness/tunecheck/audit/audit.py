@@ -8,17 +8,18 @@ from msgspec import Struct
 
 from tunecheck.audit.assess import Assessor
 from tunecheck.audit.pins import Pins, is_exact
-from tunecheck.audit.proposal import Proposer
-from tunecheck.catalog.case import Case
+from tunecheck.audit.proposal import Moves, Proposer
+from tunecheck.catalog.case import Case, Spec
 from tunecheck.catalog.conditions import contains, parsed
 from tunecheck.errors import Exit, unknown
 from tunecheck.history.coverage import Coverage
 from tunecheck.run.report import Report
 
 # What a feature is built on: whoever uses the first also uses these.
-_RESTS_ON = dict.fromkeys(("sft", "dpo", "kto", "orpo", "grpo", "reward"), ("trainer",)) | {
-    "dora": ("lora",)
-}
+_TRAINERS = ("sft", "dpo", "kto", "orpo", "grpo", "reward")
+_RESTS_ON = dict.fromkeys(_TRAINERS, ("trainer",)) | {"dora": ("lora",)}
+# Every job does these, so a library's crash in them is listed whatever the features.
+_UNAVOIDABLE = frozenset({"loading", "saving"})
 
 
 class Finding(Struct, frozen=True):
@@ -34,6 +35,8 @@ class Finding(Struct, frozen=True):
     fixed_in: str | None
     # Whether it is a library's fault that some other release is free of.
     clearable: bool
+    # The packages whose versions decide it.
+    packages: list[str]
 
 
 class Audit(Struct, kw_only=True):
@@ -42,12 +45,19 @@ class Audit(Struct, kw_only=True):
     unjudged: list[str]
     proposal: dict[str, str] | None = None
     clears: list[str] = []
+    # The cases that the proposal would bring in, whatever their blame or feature.
+    brings: list[str] = []
     # Whether the proposal was seen to resolve; None if that was not checked.
     resolves: bool | None = None
     notes: list[str] = []
     # With --run: the cells before and after, and whether they bore the audit out.
     run: Report | None = None
     proved: bool | None = None
+
+    def propose(self, moves: Moves, proposer: Proposer, everything: Assessor) -> None:
+        self.proposal = moves
+        self.clears = [case.id for case in proposer.cleared(moves)]
+        self.brings = [case.id for case in proposer.brought(moves, everything)]
 
     def exit_code(self) -> Exit:
         if any(finding.clearable for finding in self.findings):
@@ -62,9 +72,13 @@ def narrowed(cases: Sequence[Case], uses: Sequence[str]) -> list[Case]:
     for tag in set(uses) - set(tags):
         raise unknown("feature", tag, tags, f"The catalog has: {', '.join(tags)}.")
     wanted = {"import", *uses, *(base for tag in uses for base in _RESTS_ON.get(tag, ()))}
-    return [
-        case for case in cases if not uses or not case.spec.uses or wanted & set(case.spec.uses)
-    ]
+
+    def concerns(spec: Spec) -> bool:
+        crash = spec.blame == "library" and spec.kind != "silent"
+        always = not spec.uses or (crash and _UNAVOIDABLE.issuperset(spec.uses))
+        return always or not wanted.isdisjoint(spec.uses)
+
+    return [case for case in cases if not uses or concerns(case.spec)]
 
 
 def assess(cases: Sequence[Case], coverage: Coverage, pins: Pins) -> tuple[Audit, Proposer]:
@@ -79,7 +93,8 @@ def assess(cases: Sequence[Case], coverage: Coverage, pins: Pins) -> tuple[Audit
             findings.append(
                 Finding(
                     case.id, state, spec.title, spec.library, spec.kind, spec.blame, spec.uses,
-                    "measured" if failed else "inferred", coverage.fixed_in(case), clearable,
+                    "measured" if failed else "inferred", coverage.fixed_in(case, exact),
+                    clearable, sorted(case.packages),
                 )
             )  # fmt: skip
     findings.sort(

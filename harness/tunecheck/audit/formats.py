@@ -59,6 +59,16 @@ class _Locked(Struct):
     marker: str = ""
     markers: str | dict[str, str] = ""
     forks: list[str] = field(name="resolution-markers", default_factory=list)
+    # Where it comes from, in uv.lock and poetry.lock, then in pylock.toml.
+    source: dict[str, Any] = {}
+    vcs: Any = None
+    directory: Any = None
+
+    @property
+    def released(self) -> bool:
+        """A checkout's version number says nothing about its code."""
+        kinds = {*self.source, self.source.get("type")}
+        return not (self.vcs or self.directory or kinds & {"git", "directory", "editable"})
 
 
 class _Lock(Struct):
@@ -75,7 +85,7 @@ def _lock(text: str, path: Path) -> Pins:
         )
         versions = found.setdefault(canonicalize_name(entry.name), set())
         if any(_may_apply(m, path) for m in entry.forks or [entry.marker or m for m in markers]):
-            versions.add(normal(entry.version))
+            versions.add(normal(entry.version) if entry.released else None)
     for name, versions in found.items():
         known = sorted(filter(None, versions), key=parsed)
         # No entry for this machine, or several, leaves the version open.
@@ -99,11 +109,19 @@ class _Poetry(Struct):
     dependencies: dict[str, str | dict[str, Any] | list[dict[str, Any]]] = {}
 
 
+class _Uv(Struct, rename="kebab"):
+    override_dependencies: list[Any] = []
+    constraint_dependencies: list[str] = []
+    sources: dict[str, dict[str, Any] | list[dict[str, Any]]] = {}
+
+
 class _Tools(Struct):
+    uv: _Uv = field(default_factory=_Uv)
     poetry: _Poetry = field(default_factory=_Poetry)
 
 
-class _Pyproject(Struct):
+class _Pyproject(Struct, rename="kebab"):
+    dependency_groups: dict[str, list[Any]] = {}
     project: _Project = field(default_factory=_Project)
     tool: _Tools = field(default_factory=_Tools)
 
@@ -121,17 +139,32 @@ def _pyproject(text: str, path: Path) -> Pins:
                 entry.get("url") or f"@{entry.get('tag')}"
             )
             pins.add_range(name, _from_poetry(str(version or "*")), where)
-    # An extra says what a package would be, if the extras that name it agree.
+    # An extra or a group says what a package would be, if those that name it agree.
     optional: dict[str, set[str | None]] = {}
-    for extra, requirements in document.project.optional_dependencies.items():
-        one = Pins()
-        for requirement in requirements:
-            one.add_requirement(requirement, f"{where}: the extra {extra}")
-        for name, known in one.packages.items():
+    for extra, requirements in (
+        *document.project.optional_dependencies.items(),
+        *document.dependency_groups.items(),
+    ):
+        for name, known in _listed(requirements, f"{where}: {extra}").items():
             optional.setdefault(name, set()).add(known)
     for name in optional.keys() - pins.packages.keys():
         pins.add(name, optional[name].pop() if len(optional[name]) == 1 else None, where)
+    uv = document.tool.uv
+    for requirement in uv.constraint_dependencies:
+        pins.add_requirement(requirement, where)
+    pins.packages |= _listed(uv.override_dependencies, where)
+    for name, source in uv.sources.items():
+        if not all("index" in one for one in (source if isinstance(source, list) else [source])):
+            pins.packages[canonicalize_name(name)] = None
     return pins
+
+
+def _listed(requirements: list[Any], where: str) -> dict[str, str | None]:
+    pins = Pins()
+    for requirement in requirements:
+        if isinstance(requirement, str):  # a table includes another group
+            pins.add_requirement(requirement, where)
+    return pins.packages
 
 
 def _from_poetry(constraint: str) -> str:

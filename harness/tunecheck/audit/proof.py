@@ -7,6 +7,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from tunecheck.audit.assess import Assessor
 from tunecheck.audit.audit import Audit
 from tunecheck.audit.pins import is_exact
 from tunecheck.audit.proposal import Moves, Proposer
@@ -46,7 +47,7 @@ def stack_for(proposer: Proposer, moves: Moves, name: str) -> Stack:
     return replace(resolve.overlay(start, wanted), notes=())
 
 
-def settle(audit: Audit, proposer: Proposer) -> Stack | None:
+def settle(audit: Audit, proposer: Proposer, everything: Assessor) -> Stack | None:
     """Take the best proposal that resolves, with the pins that it forces along."""
     exact = proposer.pins.exact()
     for moves in islice(proposer.candidates(), _TRIED):
@@ -63,10 +64,10 @@ def settle(audit: Audit, proposer: Proposer) -> Stack | None:
             if n in exact and not resolve.is_cuda(n) and parsed(v) != parsed(exact[n])
         }
         if proposer.harmless(forced):
-            audit.proposal, audit.resolves = forced, True
-            audit.clears = [case.id for case in proposer.cleared(forced)]
+            audit.propose(forced, proposer, everything)
+            audit.resolves = True
             return stack
-    audit.proposal, audit.clears = None, []
+    audit.proposal, audit.clears, audit.brings = None, [], []
     audit.notes.append(f"None of the {_TRIED} best changes of pins resolves.")
     return None
 
@@ -97,7 +98,7 @@ def prove(
             and was.outcome in ("healthy", "not-applicable")
         )
         if now and (
-            (worse and case.spec.blame == "library")
+            (worse and case.id not in audit.brings)
             or now.is_unknown
             or (case.id in audit.clears and now.outcome != "healthy")
         ):

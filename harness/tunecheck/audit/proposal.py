@@ -1,4 +1,8 @@
-"""The smallest change of pins that clears the most faults and walks into none."""
+"""The smallest change of pins that clears the most faults and walks into none.
+
+The one exception is a fault that breaks on import: nothing runs until it is cleared, so a change
+that clears it may bring faults that only show later.
+"""
 
 from __future__ import annotations
 
@@ -29,6 +33,7 @@ class Proposer:
         faults = [case for case in self.assessor.cases if case.spec.blame == "library"]
         self._now = {case: self.assessor.state(case, self.pins.packages) for case in faults}
         self.affected = [case for case in faults if self._now[case] == "affected"]
+        self._fatal = [case for case in self.affected if case.breaks_on_import]
         involved = {name for case in self.affected for name in case.packages}
         yanked = {
             (n, lock.version)
@@ -65,13 +70,14 @@ class Proposer:
     def harmless(self, moves: Moves) -> bool:
         """No fault is added, and no feature that is there now goes missing."""
         known = {**self.pins.packages, **moves}
-        versions = self._exact | moves
+        versions, rescues = self._exact | moves, self._rescues(moves)
         for case, now in self._now.items():
             if case.packages.isdisjoint(moves):
                 continue
             then = self.assessor.state(case, known)
             lost = then == "not-applicable" and now != then and not case.spec.removed
-            if _RANK[then] > _RANK[now] or lost:
+            tolerated = rescues and not case.breaks_on_import
+            if (_RANK[then] > _RANK[now] or lost) and not tolerated:
                 return False
         blocks = (
             b
@@ -83,6 +89,19 @@ class Proposer:
             may_hold(b.when, versions) and not may_hold(b.when, self._exact) for b in blocks
         )
 
+    def _rescues(self, moves: Moves) -> int:
+        return len(self.cleared(moves, self._fatal)) if self._fatal else 0
+
+    def brought(self, moves: Moves, assessor: Assessor) -> list[Case]:
+        """Those of an assessor's cases that the change makes more likely."""
+        before, after = self.pins.packages, {**self.pins.packages, **moves}
+        return [
+            case
+            for case in assessor.cases
+            if not case.packages.isdisjoint(moves)
+            and _RANK[assessor.state(case, after)] > _RANK[assessor.state(case, before)]
+        ]
+
     def clearable(self, case: Case) -> bool:
         """Whether some release of one package is free of it, whatever else that would bring."""
         singles = (
@@ -91,7 +110,7 @@ class Proposer:
         return any(self.cleared(moves, [case]) for moves in singles)
 
     def candidates(self) -> Iterator[Moves]:
-        """Best first: most faults cleared, then fewest packages moved, then least far."""
+        """Best first: imports mended, most faults cleared, fewest packages moved, least far."""
         movable = {
             n: set(v) for n, v in self._releases.items() if n in self._exact.keys() - {"torch"}
         }
@@ -131,24 +150,31 @@ class Proposer:
             and bool(self.cleared(moves))
         )
 
-    def _merit(self, moves: Moves) -> tuple[int, int, int, list[tuple[str, str]]]:
+    def _gain(self, moves: Moves) -> tuple[int, int]:
+        """A change that has to bring a fault earns nothing beyond the import, so it stays small."""
+        rescues = self._rescues(moves)
+        brought = self.brought(moves, self.assessor) if rescues else []
+        costly = any(case.spec.blame == "library" for case in brought)
+        return rescues, 0 if costly else len(self.cleared(moves))
+
+    def _merit(self, moves: Moves) -> tuple[list[int], int, int, list[tuple[str, str]]]:
         distance = 0
         for name, version in moves.items():
             low, high = sorted((parsed(version), parsed(self._exact[name])))
             distance += sum(low < parsed(release) <= high for release in self._releases[name])
-        return -len(self.cleared(moves)), len(moves), distance, sorted(moves.items())
+        return [-part for part in self._gain(moves)], len(moves), distance, sorted(moves.items())
 
     def _extended(self, moves: Moves, singles: list[Moves]) -> Moves:
         for single in singles:
             wider = single | moves
-            if len(self.cleared(wider)) > len(self.cleared(moves)) and self._acceptable(wider):
+            if self._gain(wider) > self._gain(moves) and self._acceptable(wider):
                 moves = wider
         return moves
 
     def _trimmed(self, moves: Moves) -> Moves:
         for name in list(moves):
             fewer = {n: v for n, v in moves.items() if n != name}
-            if len(self.cleared(fewer)) >= len(self.cleared(moves)) and self._acceptable(fewer):
+            if self._gain(fewer) >= self._gain(moves) and self._acceptable(fewer):
                 moves = fewer
         return moves
 

@@ -16,6 +16,13 @@ _EDITABLE = re.compile(r"(?:-e|--editable)[ =]*")
 _LOCATION = re.compile(r"[\w+]+://|file:|[.~/]|\w:\\|[^\s@]+\.(?:whl|zip|gz)$|[\w.-]+/")
 # Every freeze of these libraries has them, and a file written by hand does not.
 _IN_EVERY_FREEZE = {"filelock", "idna", "packaging"}
+_NEEDS = {
+    "trl": ("transformers", "accelerate", "datasets", "torch"),
+    "peft": ("transformers", "accelerate", "torch"),
+    "accelerate": ("torch", "numpy"),
+    "transformers": ("huggingface-hub", "numpy"),
+    "datasets": ("pyarrow", "fsspec", "huggingface-hub", "numpy"),
+}
 
 
 def read_requirements(text: str, path: Path) -> Pins:
@@ -25,6 +32,10 @@ def read_requirements(text: str, path: Path) -> Pins:
     pins.complete = (
         not (pins.notes or pins.anonymous) and pins.packages.keys() - ranges >= _IN_EVERY_FREEZE
     )
+    # A freeze leaves setuptools out, and a file that only looks like one may leave out more.
+    needed = [name for library in pins.packages for name in _NEEDS.get(library, ())]
+    for name in ("setuptools", *needed) if pins.complete else ():
+        pins.add(name, None, str(path))
     return pins
 
 

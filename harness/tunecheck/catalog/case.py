@@ -28,6 +28,8 @@ class Symptom(Signature, frozen=True, kw_only=True):
     """One way the failure shows, and the versions in which it does."""
 
     when: Condition
+    # For a message that unrelated code gives too: `explain` must also find one of these in the log.
+    clues: tuple[Text, ...] = ()
 
 
 class Block(Signature, frozen=True, kw_only=True):
@@ -38,8 +40,8 @@ class Block(Signature, frozen=True, kw_only=True):
 
 
 class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    title: Text
-    library: Id
+    title: str
+    library: Annotated[str, Meta(pattern=f"{ID_PATTERN}|^$")]
     kind: Kind
     blame: Blame = "library"
     uses: tuple[Id, ...] = ()
@@ -47,9 +49,9 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     # A fault with no public report, found while the catalog was built.
     found_here: bool = False
     aliases: tuple[Id, ...] = ()
-    cause: Text
-    workaround: Text
-    fixed_means: Text
+    cause: str
+    workaround: str
+    fixed_means: str
     notes: str = ""
     requires: Condition = Condition()
     # What went away, when `requires` has an upper bound.
@@ -67,6 +69,9 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     isolation: Literal["fork", "spawn"] = "fork"
 
     def __post_init__(self) -> None:
+        required = ("title", "library", "cause", "workaround", "fixed_means")
+        if empty := [name for name in required if not getattr(self, name).strip()]:
+            raise ValueError(f"fill in {', '.join(empty)}")
         if not (self.sources or self.found_here):
             raise ValueError("give `sources`, or set `found_here = true`")
 
@@ -86,6 +91,10 @@ class Case:
     @cached_property
     def program(self) -> Program:
         return assemble(self.folder / "case.py", self.fixtures)
+
+    @property
+    def breaks_on_import(self) -> bool:
+        return "import" in self.spec.uses and self.spec.blame == "library"
 
     @cached_property
     def packages(self) -> set[str]:

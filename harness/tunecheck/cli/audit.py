@@ -45,6 +45,7 @@ def command(
     as_json: bool,
 ) -> int:
     """List the known failures of a dependency file or an environment, and propose a change."""
+    from tunecheck.audit.assess import Assessor
     from tunecheck.audit.audit import assess, narrowed
     from tunecheck.catalog.load import load_catalog
     from tunecheck.history.coverage import Coverage
@@ -56,14 +57,16 @@ def command(
     catalog = load_catalog(private)
     cases = narrowed(catalog.select(), uses)
     pins, installed = (_from_file(file), None) if file else _from_environment(python)
-    audit, proposer = assess(cases, Coverage(Histories(history_folder)), pins)
+    coverage = Coverage(Histories(history_folder))
+    audit, proposer = assess(cases, coverage, pins)
+    whole = Assessor(catalog.select(), coverage, pins)
     if moves := next(proposer.candidates(), None):
-        audit.proposal, audit.clears = moves, [case.id for case in proposer.cleared(moves)]
+        audit.propose(moves, proposer, whole)
     if run or (moves and not no_resolve):
         from tunecheck.audit.proof import prove, settle
         from tunecheck.run.executor import Executor
 
-        after = settle(audit, proposer) if moves else None
+        after = settle(audit, proposer, whole) if moves else None
         if run:
             prove(audit, proposer, Executor(catalog, jobs), installed, after)
     if as_json:

@@ -68,7 +68,7 @@ def command(
     else:
         lines = [line for case in cases for line in describe(case.id, package, points[case.id])]
         totals = terminal.wrapped(terminal.totals(report), "")
-        options.print_text(
-            "\n".join([*lines, "", "! disagrees with the catalog, or is unexplained", *totals])
-        )
+        marked = any(line.startswith(" !") for line in lines)
+        legend = ["! disagrees with the catalog, or is unexplained"] * marked
+        options.print_text("\n".join([*lines, "", *legend, *totals]))
     return report.exit_code()

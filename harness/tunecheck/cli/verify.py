@@ -32,6 +32,7 @@ def command(
     measured history.
     """
     from tunecheck.catalog.load import load_catalog
+    from tunecheck.errors import Exit
     from tunecheck.history.records import Histories
     from tunecheck.history.verify import verify
     from tunecheck.run.executor import Executor
@@ -40,5 +41,7 @@ def command(
     executor = Executor(catalog, jobs, fresh, confirm=not unconfirmed)
     result = verify(executor, Histories(history_folder), catalog.select(names), quick=quick)
     result.report.notes.append(f"{result.agreeing} recorded results agree with the catalog.")
+    passed = result.exit_code() == Exit.OK
+    result.report.notes.append("Every claim holds." if passed else "NOT verified; see above.")
     options.print_report(result.report, as_json, private, grid=False)
     return result.exit_code()

@@ -10,13 +10,15 @@ from msgspec import Struct
 
 from tunecheck.catalog.conditions import Condition, Versions
 from tunecheck.catalog.expectations import may_hold
-from tunecheck.explain.search import Hit, Search, fold, line_with
+from tunecheck.explain.search import Hit, Search
+from tunecheck.explain.wording import fold, line_with
 from tunecheck.history.coverage import Coverage
 from tunecheck.text import printable
 
 _LINE_KEPT = 240
 _CREDENTIAL = re.compile(
     r"(?i)((?:token|password|secret|api[-_]?key|bearer)[\"']?[ =:]+[\"']?)(?=\S*\d)[^\s\"']{8,}"
+    r"|((?:--[\w-]*(?:token|password|secret|key) +|(?:token|password|secret|key)=)[\"']?)[^\s\"']+"
 )
 
 
@@ -52,7 +54,11 @@ class Explanation(Struct, frozen=True):
 def explain(search: Search, coverage: Coverage, arguments: tuple[str, ...]) -> Explanation:
     # A paste that gives two versions of one package does not say which ran.
     versions = {name: min(found) for name, found in search.versions.items() if len(found) == 1}
-    groups = [_best(hits, versions) for hits in search.hits]
+    plausible = (
+        [hit for hit in hits if not (hit.commonplace and _agrees(hit, versions) is False)]
+        for hits in search.hits
+    )
+    groups = [_best(hits, versions) for hits in plausible if hits]
     # An exception comes before a bare message, a settled error before one with several candidates,
     # and the outermost of a chain before its causes.
     groups.sort(
@@ -92,7 +98,7 @@ def _best(hits: list[Hit], versions: Versions) -> list[Hit]:
 
 
 def _safe(line: str) -> str:
-    return _CREDENTIAL.sub(r"\1***", printable(" ".join(line[:10_000].split())))[:_LINE_KEPT]
+    return _CREDENTIAL.sub(r"\1\2***", printable(" ".join(line[:10_000].split())))[:_LINE_KEPT]
 
 
 def _marks(hit: Hit) -> Iterator[str]:
@@ -124,7 +130,7 @@ def _match(
         workaround=spec.workaround,
         blame=spec.blame,
         affected=" or ".join(dict.fromkeys(str(symptom.when) for symptom in spec.symptom)),
-        fixed_in=coverage.fixed_in(case),
+        fixed_in=coverage.fixed_in(case, versions),
         command=shlex.join(["tunecheck", "run", case.id, "--python", "python", *arguments]),
         tell_apart=f"It is this one if {' and '.join(_marks(hit))}." if ambiguous else None,
         versions_agree=_agrees(hit, versions),

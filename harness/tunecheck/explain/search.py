@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import string
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,18 +11,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tunecheck.catalog.case import Case, Symptom
-from tunecheck.catalog.signatures import WILDCARD, Failure, matches, says
+from tunecheck.catalog.signatures import Failure, matches, says
 from tunecheck.explain.reading import streams
 from tunecheck.explain.tracebacks import Logged, errors, loose_text
 from tunecheck.explain.versions import versions_in
+from tunecheck.explain.wording import fold, fold_pattern, has_whole_names, line_with, words_in
 from tunecheck.files import read_toml
 
 # Python's own messages, which say nothing about a library unless the frames do.
 _GENERIC = re.compile(r"NoneType|'(tuple|list|str|dict|int)' object|out of range|by zero")
 _SHORTEST_ALONE = 20
 _TIMES_FOLLOWED = 3
-_TO_WORDS = bytes(c | 32 if chr(c) in string.ascii_letters else 32 for c in range(256))
-_NOISE = bytes(c for c in range(256) if chr(c) not in string.ascii_letters + string.digits)
 
 
 class Advice(Struct, frozen=True):
@@ -45,18 +43,15 @@ class Hit:
     confirmed: int
     unseen: tuple[str, ...]
 
-
-def fold(text: str) -> str:
-    """Letters and digits alone: pasting wraps lines, curls quotes and eats underscores."""
-    return text.encode(errors="ignore").translate(None, _NOISE).decode()
-
-
-def _folded(pattern: str) -> str:
-    return WILDCARD.join(map(fold, pattern.split(WILDCARD)))
+    @property
+    def commonplace(self) -> bool:
+        """Whether unrelated code gives this message too."""
+        return bool(self.symptom.clues) or _is_pythons(self.symptom)
 
 
-def _words(text: str) -> set[bytes]:
-    return set(text.encode(errors="ignore").translate(_TO_WORDS).split())
+def _is_pythons(symptom: Symptom) -> bool:
+    message = symptom.message or ""
+    return len(fold_pattern(message)) < _SHORTEST_ALONE or bool(_GENERIC.search(message))
 
 
 @dataclass
@@ -72,13 +67,13 @@ class Search:
         known = read_toml(Path(__file__).with_name("advice.toml"), _AdviceFile).advice
         symptoms = [(c, s) for c in self.cases for s in c.spec.symptom if s.raises and s.message]
         messages = {s.message or "" for _, s in symptoms} | {m for a in known for m in a.messages}
-        needed = {message: _words(message) for message in messages}
+        needed = {message: words_in(message) for message in messages}
         packages = sorted({name for case, _ in symptoms for name in case.packages} - {"python"})
         followed = dict.fromkeys(messages, 0)
         piece = ""
         for number, piece in enumerate(pieces):
             # Its words rule out nearly every piece of a long log. One may be cut in two.
-            present = _words(piece)
+            present = words_in(piece)
             likely = {
                 message
                 for message, words in needed.items()
@@ -86,8 +81,8 @@ class Search:
                 and len(words - present) <= (len(words) > 4 or not number)
             }
             if number and likely:
-                flat = fold("\n".join(streams(_near(piece, likely))))
-                likely = {message for message in likely if says(flat, _folded(message))}
+                flat = fold("\n".join(streams(_near(piece, likely)))).lower()
+                likely = {one for one in likely if says(flat, fold_pattern(one).lower())}
             if likely or not number:
                 self._note_versions(piece, packages)
                 followed |= {message: followed[message] + 1 for message in likely if number}
@@ -101,19 +96,23 @@ class Search:
     def _examine(
         self, piece: str, symptoms: list[tuple[Case, Symptom]], known: list[Advice]
     ) -> None:
-        named = any(library.encode() in _words(piece) for library in self.libraries)
+        named = any(library.encode() in words_in(piece) for library in self.libraries)
         for text in streams(piece):
             loose = loose_text(text)
-            flat = fold(loose.failure.message)
+            flat = fold(loose.failure.message).lower()
             for advice in known:
-                if message := next((m for m in advice.messages if fold(m) in flat), None):
+                said = (m for m in advice.messages if says(flat, fold_pattern(m).lower()))
+                if message := next(said, None):
                     self.advice.setdefault(advice, line_with(loose.failure.message, message))
+            shown = fold(text)
+            possible = [
+                (c, s) for c, s in symptoms if any(fold(clue) in shown for clue in s.clues or ("",))
+            ]
             raised = list(dict.fromkeys(errors(text, self.libraries)))
-            spoken_for = WILDCARD.join(fold(error.failure.message) for error in raised)
+            carried = [(error.failure.type, fold(error.failure.message)) for error in raised]
             for logged in raised:
-                self._keep(_hits(logged, symptoms, named))
-            # A message that an exception carries has had its answer, even if that was no.
-            rest = [(c, s) for c, s in symptoms if not says(spoken_for, _folded(s.message or ""))]
+                self._keep(_hits(logged, possible, named))
+            rest = [(c, s) for c, s in possible if not _answered(s, carried)]
             alone: dict[str, list[Hit]] = {}
             for hit in _hits(loose, rest, named):
                 line = line_with(loose.failure.message, hit.symptom.message or "")
@@ -128,25 +127,25 @@ class Search:
             self.hits.append(found)
 
 
+def _answered(symptom: Symptom, carried: list[tuple[str, str]]) -> bool:
+    """Its own exception has had its answer, even if that was no. A wrapper only quotes it."""
+    message = fold_pattern(symptom.message or "")
+    return any(
+        (kind == symptom.raises or _is_pythons(symptom)) and says(text, message)
+        for kind, text in carried
+    )
+
+
 def _near(piece: str, messages: set[str]) -> str:
     """The text around the least frequent word of each message."""
     lower, spans = piece.lower(), []
     for message in messages:
-        words = sorted((word.decode() for word in _words(message)), key=len)[-4:]
+        words = sorted((word.decode() for word in words_in(message)), key=len)[-4:]
         rarest = min(words, key=lambda word: lower.count(word) or len(lower))
         spans += [found.start() for found in re.finditer(rarest, lower)]
     if len(spans) * 1500 > len(piece):
         return piece
     return "\n".join(piece[max(0, start - 750) : start + 750] for start in sorted(spans))
-
-
-def line_with(text: str, message: str) -> str:
-    """The line on which a message starts."""
-    start = fold(max(message.split(WILDCARD), key=len))
-    for length in (len(start), 16, 8):
-        if line := next((one for one in text.split("\n") if start[:length] in fold(one)), None):
-            return line.strip()
-    return message
 
 
 def _hits(
@@ -157,15 +156,17 @@ def _hits(
     causes = tuple(Failure(cause.type, fold(cause.message)) for cause in failure.causes)
     seen = replace(failure, message=fold(failure.message), causes=causes)
     for case, symptom in symptoms:
-        message, cause = _folded(symptom.message or ""), symptom.caused_by
+        message, cause = fold_pattern(symptom.message or ""), symptom.caused_by
         core = replace(symptom, message=message, caused_by=None, raised_in=None, through=None)
         typed = seen if seen.type else replace(seen, type=symptom.raises or "")
         if not matches(core, typed) or (not seen.type and len(message) < _SHORTEST_ALONE):
             continue
+        if not has_whole_names(failure.message, symptom.message or ""):
+            continue
         confirmed, unseen, contradicted = 0, [], False
         details = {
             "caused_by": (
-                cause and replace(cause, message=_folded(cause.message)),
+                cause and replace(cause, message=fold_pattern(cause.message)),
                 logged.all_causes,
             ),
             "through": (symptom.through, logged.all_frames),
@@ -183,7 +184,7 @@ def _hits(
                 contradicted |= decisive
         # A whole traceback through torch alone is somebody else's problem with the same message.
         ours = names_a_library or not logged.all_frames or set(seen.packages) <= {"caller"}
-        if len(message) < _SHORTEST_ALONE or _GENERIC.search(symptom.message or ""):
+        if _is_pythons(symptom):
             ours = names_a_library and (confirmed > 0 or not unseen or not seen.packages)
         if ours and not contradicted:
             yield Hit(case, symptom, logged, confirmed, tuple(unseen))

@@ -7,7 +7,7 @@ from functools import cached_property
 from packaging.version import Version
 
 from tunecheck.catalog.case import Case
-from tunecheck.catalog.conditions import contains, parsed
+from tunecheck.catalog.conditions import Versions, contains, parsed
 from tunecheck.catalog.expectations import why_inapplicable
 from tunecheck.catalog.load import Catalog
 from tunecheck.history.records import Histories, Locked, split_name
@@ -61,15 +61,24 @@ class Coverage:
                         found[parsed(version)] = outcome == "healthy"
         return self._answers[case]
 
-    def fixed_in(self, case: Case) -> str | None:
-        """The first release after all that may be affected: of its own library, or else another."""
+    def fixed_in(self, case: Case, versions: Versions | None = None) -> str | None:
+        """The first release after all that may be affected: of its own library, or else another.
+
+        Another library is chosen for `versions`, since what it must reach depends on the rest.
+        """
         if case.spec.blame != "library":
             return None
         libraries = dict.fromkeys((case.spec.library, *sorted(case.packages & self.locks.keys())))
-        return next(filter(None, (self._first_free(case, name) for name in libraries)), None)
+        free = (self._first_free(case, name, versions or {}) for name in libraries)
+        return next(filter(None, free), None)
 
-    def _first_free(self, case: Case, library: str) -> str | None:
+    def _first_free(self, case: Case, library: str, versions: Versions) -> str | None:
         tables = [table for symptom in case.spec.symptom for table in symptom.when.alternatives]
+        if library != case.spec.library:
+            held = versions.keys() - {library}
+            tables = [
+                t for t in tables if all(contains(t[n], versions[n]) for n in held & t.keys())
+            ] or tables
         fixed = None
         # "9999" stands for the releases to come, which a range with no upper bound holds.
         for version in ["9999", *reversed(self.releases(library))]:

@@ -14,12 +14,17 @@ from tunecheck.catalog.signatures import matches
 from tunecheck.errors import Exit
 from tunecheck.history.records import Histories
 from tunecheck.history.timeline import Point, Timelines
+from tunecheck.progress import say
 from tunecheck.run.executor import Executor, Unit
 from tunecheck.run.report import ANSWERS, Cell, Report, StackRecord
 from tunecheck.run.slots import in_parallel
 from tunecheck.search.probe import release_stack
 from tunecheck.stacks import matrix, releases, select
 from tunecheck.stacks.stack import Stack
+from tunecheck.text import plural
+
+# Resolving waits on the index, not on the cores.
+_RESOLVING_AT_ONCE = 8
 
 
 @dataclass
@@ -78,7 +83,10 @@ def _rerun(executor: Executor, points: dict[Case, list[Point]], result: Verifica
         return list(_claimed_stacks(case, points[case], homes, result.report.notes))
 
     units: dict[str, tuple[Stack, list[Subject]]] = {}
-    planned = dict(in_parallel(stacks_for, list(points), 4))
+    planned: dict[Case, list[Stack]] = {}
+    for case, stacks in in_parallel(stacks_for, list(points), _RESOLVING_AT_ONCE):
+        planned[case] = stacks
+        say(f"[{len(planned)}/{len(points)}] {case.id}: {plural(len(stacks), 'stack')} to run")
     for case in points:
         for stack in {stack.name: stack for stack in planned[case]}.values():
             units.setdefault(stack.name, (stack, []))[1].append(case)

@@ -10,7 +10,8 @@ from tunecheck.audit.pins import is_exact
 from tunecheck.render.terminal import WIDTH, wrapped
 from tunecheck.text import plural, printable
 
-_SHOWN = {"Breaks on import": 4, "Silent damage": 7, "Crashes": 3}
+_FATAL = "Breaks on import"
+_SHOWN = {_FATAL: 4, "Silent damage": 7, "Crashes": 3}
 _APART = "Deliberate, or a caller's mistake"
 
 
@@ -18,7 +19,7 @@ def _section(finding: Finding) -> str:
     if finding.blame != "library":
         return _APART
     if "import" in finding.uses:
-        return "Breaks on import"
+        return _FATAL
     return "Silent damage" if finding.kind == "silent" else "Crashes"
 
 
@@ -29,7 +30,14 @@ def render(audit: Audit, *, everything: bool) -> str:
 def _lines(audit: Audit, everything: bool) -> Iterator[str]:
     yield from wrapped(", ".join(f"{n} {v}" for n, v in audit.packages.items() if v), "")
     # Every case of a library is possible when its version is unknown, which says nothing.
-    listed = [f for f in audit.findings if everything or audit.packages.get(f.library)]
+    known = {name for name, version in audit.packages.items() if version}
+    listed = [
+        finding
+        for finding in audit.findings
+        if everything
+        or finding.library in known
+        or (finding.kind == "version-clash" and known.intersection(finding.packages))
+    ]
     hidden = len(audit.findings) - len(listed)
     for title, limit in (*_SHOWN.items(), (_APART, 1)):
         findings = [finding for finding in listed if _section(finding) == title]
@@ -63,10 +71,16 @@ def _finding(finding: Finding, everything: bool) -> Iterator[str]:
 def _proposal(audit: Audit) -> Iterator[str]:
     if audit.proposal:
         checked = "It resolves." if audit.resolves else "It has not been checked to resolve."
-        yield f"\nThis clears {plural(len(audit.clears), 'fault')} and adds no known one. {checked}"
+        adds = "" if audit.brings else " and adds no known one"
+        yield f"\nThis clears {plural(len(audit.clears), 'fault')}{adds}. {checked}"
         yield "  " + shlex.join(
             ["pip", "install", *(f"{n}=={v}" for n, v in audit.proposal.items())]
         )
+        if audit.brings:
+            yield from wrapped(f"It brings: {', '.join(audit.brings)}.", "")
+        fatal = (f for f in audit.findings if _section(f) == _FATAL and f.status == "affected")
+        if left := [finding.case for finding in fatal if finding.case not in audit.clears]:
+            yield from wrapped(f"It still breaks on import: {', '.join(left)}.", "")
     elif any(finding.clearable for finding in audit.findings):
         if not any(map(is_exact, audit.packages.values())):
             yield "\nA proposal needs exact versions; audit a freeze or a lock for one."

@@ -22,7 +22,8 @@ def describe(case_id: str, package: str, points: list[Point]) -> Iterator[str]:
         yield from wrapped(
             f"supports, for symptom {symptom}: {package} {' or '.join(ranges)}", "   "
         )
-    if supported_ranges(applicable):
-        yield f"   other packages moved with {package}; `tunecheck bisect` says which made a change"
+    oldest = next((point for point in points if point.cell.outcome != "error"), None)
+    if oldest and oldest.cell.outcome == "reproduced":
+        yield f"   {oldest.version} is the oldest release shown; use --from to find where it starts"
     if not applicable:
         yield "   it applies to none of these releases, or has not been run on them"
