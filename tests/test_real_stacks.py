@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from tunecheck.stacks.stack import format_lock, parse_lock
 from world import REPO
 
 pytestmark = pytest.mark.real
@@ -135,6 +136,22 @@ def test_lock_writes_the_committed_releases_and_cache_lists_them(real):
     assert any(
         e["name"].startswith("datasets-1.11.0") for e in real("cache", "--json").json["entries"]
     )
+
+
+@pytest.mark.parametrize("stack", ["2024-01", "2025-01", "2026-01", "2027-01"])
+def test_installing_tunecheck_moves_none_of_a_stacks_packages(stack):
+    """pip takes the newest release of whatever is missing, and upgrades the rest to suit it."""
+
+    def resolve(*arguments, wanted=""):
+        command = [*UV[:-1], "pip", "compile", REPO / "pyproject.toml", "-", "-p", sys.executable]
+        options = {"input": wanted, "stdout": subprocess.PIPE, "text": True, "check": True}
+        return parse_lock(subprocess.run([*command, *arguments], **options).stdout)
+
+    lock = REPO / f"stacks/locks/{stack}.txt"
+    held = parse_lock(lock.read_text())
+    missing = {name: version for name, version in resolve().items() if name not in held}
+    together = resolve("--constraint", lock, wanted=format_lock(missing))
+    assert "msgspec" in missing and together.items() <= (held | missing).items()
 
 
 def test_the_wheel_stands_alone(real):

@@ -5,19 +5,18 @@ from __future__ import annotations
 import datetime
 import sys
 from functools import cache
-from typing import TYPE_CHECKING
+from http import HTTPStatus
 
+import msgspec
 from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
 
 from tunecheck.errors import TunecheckError
 from tunecheck.locking import work_folder
 from tunecheck.stacks.uv import uv
 from tunecheck.text import redact
-
-if TYPE_CHECKING:
-    from pypi_simple import DistributionPackage
 
 _TIMEOUT_SECONDS = 30
 
@@ -57,18 +56,48 @@ def _index_urls() -> list[str]:
     return [line.removeprefix(k) for k in kinds for line in configured() if line.startswith(k)]
 
 
-@cache
-def _files(package: str) -> list[DistributionPackage]:
+class _File(Struct, rename="kebab"):
+    filename: str
+    upload_time: str | None = None
+    requires_python: str | None = None
+    yanked: bool | str = False
+    size: int | None = None
+
+    @property
+    def version(self) -> Version | None:
+        parse = parse_wheel_filename if self.filename.endswith(".whl") else parse_sdist_filename
+        try:
+            return parse(self.filename)[1]
+        except ValueError:
+            return None
+
+    @property
+    def date(self) -> datetime.date | None:
+        return datetime.date.fromisoformat(self.upload_time[:10]) if self.upload_time else None
+
+
+class _Page(Struct):
+    files: list[_File]
+
+
+def _files(package: str) -> list[_File]:
     import requests
-    from pypi_simple import NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
+    from mousebender import simple
 
     for url in _index_urls():
         try:
-            with PyPISimple(url) as client:
-                return client.get_project_page(package, timeout=_TIMEOUT_SECONDS).packages
-        except NoSuchProjectError:
-            continue
-        except (requests.RequestException, UnsupportedContentTypeError, ValueError) as error:
+            response = requests.get(
+                simple.create_project_url(url, package),
+                headers={"Accept": simple.ACCEPT_SUPPORTED},
+                timeout=_TIMEOUT_SECONDS,
+            )
+            if response.status_code == HTTPStatus.NOT_FOUND:
+                continue
+            response.raise_for_status()
+            kind = response.headers.get("Content-Type", "text/html").partition(";")[0]
+            page = simple.parse_project_details(response.content.decode(), kind, package)
+            return msgspec.convert(page, _Page).files
+        except (OSError, ValueError, msgspec.ValidationError, simple.UnsupportedMIMEType) as error:
             cause = str(error) if isinstance(error, requests.HTTPError) else type(error).__name__
             raise TunecheckError(redact(f"cannot read the package index {url}: {cause}")) from None
     return []
@@ -77,17 +106,15 @@ def _files(package: str) -> list[DistributionPackage]:
 @cache
 def releases(package: str) -> list[Release]:
     """Oldest version first; empty when the index has no such package."""
-    by_version: dict[Version, list[DistributionPackage]] = {}
+    by_version: dict[Version, list[_File]] = {}
     for file in _files(package):
-        try:
-            by_version.setdefault(Version(file.version or ""), []).append(file)
-        except InvalidVersion:
-            continue
+        if version := file.version:
+            by_version.setdefault(version, []).append(file)
     return [
         Release(
             str(version),
-            min((file.upload_time.date() for file in files if file.upload_time), default=None),
-            all(file.is_yanked for file in files),
+            min(filter(None, (file.date for file in files)), default=None),
+            all(file.yanked is not False for file in files),
             files[0].requires_python or "",
             {file.filename: file.size or 0 for file in files},
         )
