@@ -82,6 +82,16 @@ def test_verify_runs_both_sides_of_each_bound(world):
     assert result.cells["clash", "pair+transformers==1.1"]["outcome"] == "healthy"
 
 
+def test_a_blocked_side_is_tried_among_the_dependencies_of_its_own_time(world):
+    code = world.clash_case() / "case.py"
+    pair = "torch.__version__, transformers.__version__"
+    clash = f"import torch, transformers; assert ({pair}) != ('2.0', '1.1')"
+    code.write_text(code.read_text().replace("pass", clash))
+    result = world("verify", "--json")
+    assert result.code == 0, result
+    assert result.cells["clash", "transformers==1.1+trl==1.9"]["outcome"] == "healthy"
+
+
 @pytest.mark.parametrize(
     ("old", "new"), [("<1.6", "<1.5"), ("<1.6", "<1.7"), (">=1.2", ">=1.1"), (",<1.6", "")]
 )

@@ -42,6 +42,8 @@ def command(
     result = verify(executor, Histories(history_folder), catalog.select(names), quick=quick)
     result.report.notes.append(f"{result.agreeing} recorded results agree with the catalog.")
     passed = result.exit_code() == Exit.OK
-    result.report.notes.append("Every claim holds." if passed else "NOT verified; see above.")
+    result.report.notes.append(
+        "Verified, as far as it could be run." if passed else "NOT verified; see above."
+    )
     options.print_report(result.report, as_json, private, grid=False)
     return result.exit_code()

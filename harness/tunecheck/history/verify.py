@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import pairwise
 
-from tunecheck.catalog.case import Case, Subject, Symptom
-from tunecheck.catalog.conditions import Condition, contains
-from tunecheck.catalog.expectations import why_inapplicable
+from tunecheck.catalog.case import Case, Symptom
 from tunecheck.catalog.signatures import matches
 from tunecheck.errors import Exit
+from tunecheck.history.claims import Side, claimed_sides
 from tunecheck.history.records import Histories
 from tunecheck.history.timeline import Point, Timelines
 from tunecheck.progress import say
 from tunecheck.run.executor import Executor, Unit
 from tunecheck.run.report import ANSWERS, Cell, Report, StackRecord
 from tunecheck.run.slots import in_parallel
-from tunecheck.search.probe import release_stack
-from tunecheck.stacks import matrix, releases, select
+from tunecheck.stacks import matrix
 from tunecheck.stacks.stack import Stack
 from tunecheck.text import plural
 
@@ -78,21 +74,19 @@ def _rerun(executor: Executor, points: dict[Case, list[Point]], result: Verifica
         name: one.load() for name, one in known.items() if name in witnesses or not one.witness
     }
 
-    def stacks_for(case: Case) -> list[Stack]:
+    def sides_of(case: Case) -> list[Side]:
         homes = [named[n] for n in named if n in case.spec.witnesses or not known[n].witness]
-        return list(_claimed_stacks(case, points[case], homes, result.report.notes))
+        return list(claimed_sides(case, points[case], homes, result.report.notes))
 
-    units: dict[str, tuple[Stack, list[Subject]]] = {}
-    planned: dict[Case, list[Stack]] = {}
-    for case, stacks in in_parallel(stacks_for, list(points), _RESOLVING_AT_ONCE):
-        planned[case] = stacks
-        say(f"[{len(planned)}/{len(points)}] {case.id}: {plural(len(stacks), 'stack')} to run")
-    for case in points:
-        for stack in {stack.name: stack for stack in planned[case]}.values():
-            units.setdefault(stack.name, (stack, []))[1].append(case)
+    planned: dict[Case, list[Side]] = {case: [] for case in points}
+    found = in_parallel(sides_of, list(points), _RESOLVING_AT_ONCE)
+    for number, (case, sides) in enumerate(found, 1):
+        planned[case] = sides
+        say(f"[{number}/{len(points)}] {case.id}: {plural(len(sides), 'stack')} to run")
     notes = sorted(set(result.report.notes))
-    result.report = executor.report([Unit(*unit) for unit in units.values()])
+    result.report = _run(executor, [(c, side.stack) for c in planned for side in planned[c]])
     result.report.notes = notes
+    _retry_blocked(executor, planned, result.report)
     for case in points:
         cells = [cell for cell in result.report.cells if cell.case == case.id]
         notes += [
@@ -107,82 +101,34 @@ def _rerun(executor: Executor, points: dict[Case, list[Point]], result: Verifica
                 result.unsupported.append(f"{case.id}: symptom {number} was reproduced on no stack")
 
 
+def _run(executor: Executor, cells: Iterable[tuple[Case, Stack]]) -> Report:
+    units: dict[str, tuple[Stack, dict[Case, None]]] = {}
+    for case, stack in cells:
+        units.setdefault(stack.name, (stack, {}))[1][case] = None
+    return executor.report([Unit(stack, list(cases)) for stack, cases in units.values()])
+
+
+def _retry_blocked(executor: Executor, planned: dict[Case, list[Side]], report: Report) -> None:
+    """Put an answer from other dependencies in the place of each blocked side that has one."""
+    blocked = {(cell.case, cell.stack) for cell in report.cells if cell.outcome == "blocked"}
+    others = {
+        (case, side.stack.name): side.otherwise
+        for case, sides in planned.items()
+        for side in sides
+        if side.otherwise and (case.id, side.stack.name) in blocked
+    }
+    stacks = dict(in_parallel(lambda key: others[key](), list(others), _RESOLVING_AT_ONCE))
+    again = _run(executor, [(case, stacks[case, name]) for case, name in others])
+    answers = {(cell.case, cell.stack): cell for cell in again.cells if cell.outcome in ANSWERS}
+    cells = {(cell.case, cell.stack): cell for cell in report.cells}
+    for (case, name), stack in stacks.items():
+        if answer := answers.get((case.id, stack.name)):
+            del cells[case.id, name]
+            cells[case.id, stack.name] = answer
+            report.stacks[stack.name] = again.stacks[stack.name]
+    report.cells = list(cells.values())
+
+
 def _shows(cell: Cell, symptom: Symptom) -> bool:
     failure = cell.evidence.failure
     return cell.outcome == "reproduced" and failure is not None and matches(symptom, failure)
-
-
-def _claimed_stacks(
-    case: Case, points: list[Point], homes: list[Stack], notes: list[str]
-) -> Iterator[Stack]:
-    """For each symptom, a stack that should show it and the stacks on both sides of each bound."""
-    answered = [p for p in points if p.cell.outcome in ANSWERS]
-    shown_on = [p.stack for p in sorted(answered, key=lambda p: bool(p.package))]
-    silent = {p.stack.name for p in points if p.cell.outcome not in ANSWERS}
-    usable = [
-        s
-        for s in (*shown_on, *homes)
-        if s.name not in silent and not why_inapplicable(case, s.versions)
-    ]
-    # A range with no upper bound claims the newest releases too.
-    yield from (s for s in [matrix.newest()] if not why_inapplicable(case, s.versions))
-    for symptom in case.spec.symptom:
-        for table in symptom.when.alternatives:
-            inside = [stack for stack in usable if Condition(table).holds(stack.versions)]
-            sides = [
-                side
-                for package, specifier in table.items()
-                if package != "python"
-                for pair in _edges(case, package, specifier, silent)
-                for side in _sides(case, package, pair, table, answered, inside, notes)
-            ]
-            yield from sides
-            if not any(Condition(table).holds(side.versions) for side in sides):
-                yield from inside[:1]
-
-
-def _edges(case: Case, package: str, specifier: str, silent: set[str]) -> Iterator[tuple[str, str]]:
-    """Neighbouring releases with the range's bound between them; the one inside comes first."""
-    listed = [r.version for r in releases.every(package) if r.final]
-    versions = [v for v in listed if releases.name_for(package, v) not in silent]
-    for pair in pairwise(versions):
-        held = [contains(specifier, version) for version in pair]
-        if held[0] != held[1]:
-            inner, outer = pair if held[0] else pair[::-1]
-            if not why_inapplicable(case, {package: inner}, partial=True):
-                yield inner, outer
-
-
-def _sides(
-    case: Case,
-    package: str,
-    pair: tuple[str, str],
-    table: dict[str, str],
-    answered: list[Point],
-    inside: list[Stack],
-    notes: list[str],
-) -> Iterator[Stack]:
-    """Each release in its own time, or over another stack if the rest of the condition needs it."""
-    recorded = {p.version: p.stack for p in answered if p.package == package}
-    rest = Condition({name: specifier for name, specifier in table.items() if name != package})
-    for version in pair:
-        if why_inapplicable(case, {package: version}, partial=True):
-            continue
-        stack = recorded.get(version)
-        if not stack and package == case.spec.library:
-            stack = release_stack(package, releases.find(package, version), False)
-        if inside and not (stack and not stack.problem and rest.holds(stack.versions)):
-            pin, base = f"{package}=={version}", _nearest(inside, package, pair)
-            stack = select.or_problem(
-                select.name_over(base.name, [pin]), partial(select.lay_over, base, [pin])
-            )
-        if stack and stack.bad_input:
-            notes.append(f"{case.id}: {stack.name} cannot be installed, so that side was not run")
-        elif stack:
-            yield stack
-
-
-def _nearest(stacks: list[Stack], package: str, pair: tuple[str, str]) -> Stack:
-    inner, outer = map(releases.parse_version, pair)
-    choose = max if inner < outer else min
-    return choose(stacks, key=lambda stack: releases.parse_version(stack.packages[package]))
