@@ -84,8 +84,8 @@ def test_verify_runs_both_sides_of_each_bound(world):
 
 def test_a_blocked_side_is_tried_among_the_dependencies_of_its_own_time(world):
     code = world.clash_case() / "case.py"
-    pair = "torch.__version__, transformers.__version__"
-    clash = f"import torch, transformers; assert ({pair}) != ('2.0', '1.1')"
+    pair = "torch.__version__, transformers.__version__, trl.__version__"
+    clash = f"import torch, transformers; assert ({pair}) != ('2.0', '1.1', '1.9')"
     code.write_text(code.read_text().replace("pass", clash))
     result = world("verify", "--json")
     assert result.code == 0, result
