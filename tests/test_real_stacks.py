@@ -109,6 +109,11 @@ def test_audit_is_borne_out_by_a_run(real):
     assert audit["clears"] and audit["proved"], audit["notes"]
 
 
+def test_a_proposal_keeps_the_python_and_the_minor_pins_of_a_freeze(real):
+    audit = real("audit", REPO / "stacks/locks/2025-07.txt", "--json").json
+    assert audit["resolves"] and audit["proposal"].keys().isdisjoint({"networkx", "multidict"})
+
+
 def test_a_new_case_and_its_export_run_on_a_real_stack(real):
     real("new", "my-case", "--cases", "mine")
     path = real.folder / "mine/my-case/case.toml"

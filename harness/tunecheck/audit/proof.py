@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 from itertools import islice
 
 from msgspec.structs import replace
@@ -14,10 +13,12 @@ from tunecheck.audit.proposal import Moves, Proposer
 from tunecheck.catalog.conditions import parsed
 from tunecheck.errors import TunecheckError, Unresolvable
 from tunecheck.run.executor import Executor, Unit
-from tunecheck.stacks import matrix, resolve, select
+from tunecheck.run.slots import in_parallel
+from tunecheck.stacks import index, matrix, resolve, select
 from tunecheck.stacks.stack import Stack
 
 _TRIED = 8
+_LOOKUPS_AT_ONCE = 8
 
 
 def stack_for(proposer: Proposer, moves: Moves, name: str) -> Stack:
@@ -30,14 +31,14 @@ def stack_for(proposer: Proposer, moves: Moves, name: str) -> Stack:
         n: v for n, v in pins.packages.items() if coverage.releases(n) and not resolve.is_cuda(n)
     } | moves
     exact = {n: v for n, v in known.items() if v and is_exact(v)}
-    dates = [
-        k.date
-        for n, locks in coverage.locks.items()
-        for k in locks
-        if k.date and k.version == exact.get(n)
-    ]
-    day = datetime.date.fromisoformat(max(dates)) if dates else resolve.today()
-    base = matrix.bases(day)[0]
+    found = in_parallel(lambda pin: index.release(*pin), list(exact.items()), _LOOKUPS_AT_ONCE)
+    held = {name: release for (name, _), release in found if release}
+    dated = held.values() if held.keys() & coverage.locks.keys() else ()
+    day = max((release.date for release in dated if release.date), default=resolve.today())
+    # Most files do not give their Python, but their pins rule out the older ones.
+    bases = matrix.bases(day)
+    able = (b for b in bases if all(r.supports(b.python or "") for r in held.values()))
+    base = next(able, bases[0])
     firm = {"torch", *coverage.locks, *moves} if moves else known.keys()
     wanted = [n + (f"=={v}" if n in exact else v or "") for n, v in known.items() if n in firm]
     wanted += [pin for pin in base.pins if not known.get(resolve.name_of(pin))]
