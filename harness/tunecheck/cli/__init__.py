@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import signal
 import sys
@@ -47,6 +48,8 @@ def _fail(message: str, code: int) -> NoReturn:
 
 
 def main() -> None:
+    # Nearly all that a command allocates lives until it ends, so collecting often finds nothing.
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = tunecheck.main(prog_name="tunecheck", standalone_mode=False)
@@ -65,4 +68,5 @@ def main() -> None:
         # Python's own exit code for a crash is 1, which would read as a finding.
         sys.excepthook(*sys.exc_info())
         sys.exit(Exit.COULD_NOT_TELL)
+    gc.freeze()  # spares the last collection
     sys.exit(code or Exit.OK)

@@ -22,6 +22,7 @@ from tunecheck.run.observe import Seen
 from tunecheck.run.report import ANSWERS, SURPRISES, Cell, Report, StackRecord
 from tunecheck.run.slots import Slots, cores, in_parallel
 from tunecheck.run.tasks import Task, task_for
+from tunecheck.stacks import interpreters
 from tunecheck.stacks.stack import Stack
 from tunecheck.text import plural
 
@@ -60,6 +61,9 @@ class Executor:
 
     def stream(self, units: Sequence[Unit]) -> Iterator[tuple[Unit, Finished]]:
         """Each unit with its result, as it finishes."""
+        for stack in (unit.stack for unit in units):
+            if isinstance(stack, Stack) and not (stack.interpreter or stack.problem):
+                interpreters.start_search(stack.python)
         for subject in {subject for unit in units for subject in unit.subjects}:
             task_for(subject, spawn=self.spawn)  # a malformed case is refused before any work
         slots = Slots(self.jobs, len(units))

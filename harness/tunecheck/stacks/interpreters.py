@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from tunecheck.stacks.stack import Stack
 from tunecheck.stacks.uv import uv
 
 _fetching = threading.Lock()
+_searches = ThreadPoolExecutor(4)
 
 
 class Interpreter(Struct, frozen=True):
@@ -44,14 +46,21 @@ def _search_path() -> str:
     return os.pathsep.join([*path, *map(str, sorted(pyenv.glob("versions/3.*/bin"), reverse=True))])
 
 
+def _search(version: str) -> Interpreter:
+    options = ("--system", "--no-project", f"cpython@{version}")
+    return _inspect(uv("python", "find", *options, env={"PATH": _search_path()}).strip(), "-IS")
+
+
+@cache
+def start_search(version: str) -> Future[Interpreter]:
+    """Look among the installed Pythons, while the caller does something else."""
+    return _searches.submit(_search, version)
+
+
 @cache
 def find(version: str) -> Interpreter:
-    def search() -> Interpreter:
-        options = ("--system", "--no-project", f"cpython@{version}")
-        return _inspect(uv("python", "find", *options, env={"PATH": _search_path()}).strip(), "-IS")
-
     try:
-        return search()
+        return start_search(version).result()
     except TunecheckError:
         pass
     with _fetching:
@@ -60,7 +69,7 @@ def find(version: str) -> Interpreter:
                 raise TunecheckError("UV_PYTHON_DOWNLOADS forbids a download")
             say(f"Python {version} is not installed; asking uv for it")
             uv("python", "install", "--no-bin", version)
-            return search()
+            return _search(version)
         except TunecheckError as error:
             raise TunecheckError(
                 f"Python {version} is not installed, and uv could not fetch it. "
