@@ -83,14 +83,18 @@ class _Page(Struct):
 def _files(package: str) -> list[_File]:
     import requests
     from mousebender import simple
+    from requests.adapters import HTTPAdapter, Retry
 
     for url in _index_urls():
         try:
-            response = requests.get(
-                simple.create_project_url(url, package),
-                headers={"Accept": simple.ACCEPT_SUPPORTED},
-                timeout=_TIMEOUT_SECONDS,
-            )
+            with requests.Session() as session:
+                for scheme in ("http://", "https://"):
+                    session.mount(scheme, HTTPAdapter(max_retries=Retry(2, backoff_factor=0.5)))
+                response = session.get(
+                    simple.create_project_url(url, package),
+                    headers={"Accept": simple.ACCEPT_SUPPORTED},
+                    timeout=_TIMEOUT_SECONDS,
+                )
             if response.status_code == HTTPStatus.NOT_FOUND:
                 continue
             response.raise_for_status()
