@@ -183,6 +183,12 @@ def test_a_warm_store_needs_no_index(world):
     assert result.code == 3 and "cannot read the package index" in result.out
 
 
+def test_one_dropped_connection_costs_nothing(world):
+    world.index.fault = "drop once"
+    assert world("run", "--stack", "2024-05-05").code == 0
+    assert world.index.fault is None
+
+
 def test_odd_paths_and_an_untouched_install(world):
     root = world.root.rename(world.folder / "my catalög 漢")
     temporary = world.folder / ("long é " * 12)

@@ -59,7 +59,7 @@ class Index(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.projects, self.files, self.requests = {}, {}, []
-        # None, "error", "cut" or "stall"; and for "cut" and "stall", downloads alone are hit.
+        # None, "error", "drop once", or "cut" and "stall", which hit downloads alone.
         self.fault = None
         self.released = threading.Event()
         # With a TLS context, the server also answers CONNECT, for any host, from its own files.
@@ -136,6 +136,9 @@ class Handler(BaseHTTPRequestHandler):
         index, name = self.server, self.path.strip("/").rpartition("/")[2].replace("%2B", "+")
         index.requests.append(f"{self.headers['Host']}{self.path}")
         download = name in index.files
+        if index.fault == "drop once":
+            index.fault = None
+            return None
         if index.fault == "error":
             return self.send_error(500)
         if index.fault == "stall" and download:
