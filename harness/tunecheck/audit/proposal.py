@@ -57,7 +57,8 @@ class Proposer:
 
     def cleared(self, moves: Moves, cases: list[Case] | None = None) -> list[Case]:
         known = {**self.pins.packages, **moves}
-        touched = (c for c in cases or self.affected if not c.packages.isdisjoint(moves))
+        among = self.affected if cases is None else cases
+        touched = (case for case in among if not case.packages.isdisjoint(moves))
         return [case for case in touched if self._healthy(case, known, moves)]
 
     def _healthy(self, case: Case, known: Known, moves: Moves) -> bool:
@@ -90,7 +91,7 @@ class Proposer:
         )
 
     def _rescues(self, moves: Moves) -> int:
-        return len(self.cleared(moves, self._fatal)) if self._fatal else 0
+        return len(self.cleared(moves, self._fatal))
 
     def brought(self, moves: Moves, assessor: Assessor) -> list[Case]:
         """Those of an assessor's cases that the change makes more likely."""

@@ -96,7 +96,7 @@ class Search:
     def _examine(
         self, piece: str, symptoms: list[tuple[Case, Symptom]], known: list[Advice]
     ) -> None:
-        named = any(library.encode() in words_in(piece) for library in self.libraries)
+        named = not words_in(piece).isdisjoint(map(str.encode, self.libraries))
         for text in streams(piece):
             loose = loose_text(text)
             flat = fold(loose.failure.message).lower()

@@ -44,9 +44,7 @@ def between(
     package: str, first: str | None, last: str | None, since: datetime.date | None = None
 ) -> list[Release]:
     """Final releases, yanked ones too. `since` gives the start when `first` does not."""
-    low, high = (Version(find(package, end).version) if end else None for end in (first, last))
-    if low and high and low > high:
-        low, high = high, low
+    low, high = _in_order(*(end and find(package, end).version for end in (first, last)))
     listed = [(Version(release.version), release) for release in every(package)]
     if not low:
         recent = (v for v, r in listed if since and r.final and r.date and r.date >= since)
@@ -61,10 +59,13 @@ def between(
 
 def within(version: str, first: str | None, last: str | None) -> bool:
     """Whether a version lies between two ends, which may be missing or in either order."""
-    low, high = (parse_version(end) if end else None for end in (first, last))
-    if low and high and low > high:
-        low, high = high, low
+    low, high = _in_order(first, last)
     return (low or Version(version)) <= Version(version) <= (high or Version(version))
+
+
+def _in_order(first: str | None, last: str | None) -> tuple[Version | None, Version | None]:
+    low, high = (parse_version(end) if end else None for end in (first, last))
+    return (high, low) if low and high and low > high else (low, high)
 
 
 def name_for(package: str, version: str, *, later: bool = False) -> str:
