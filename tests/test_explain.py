@@ -184,6 +184,8 @@ NO_HYBRID_CACHE = "cannot import name 'HybridCache' from 'transformers'"
         (KEYWORD.format("SFTTrainer", "tokenizer_name"), None),
         (KEYWORD.format("TrainingArguments", "dispatch_batches"), None),
         ("ModuleNotFoundError: No module named 'pkg_resources'", None),
+        ("ValueError: Batch does not contain any data", None),
+        ("packing=True\nValueError: Batch does not contain any data", "packing-short-dataset"),
         (
             traceback_through(
                 ["transformers/trainer.py"], "ZeroDivisionError: float division by zero"

@@ -78,7 +78,7 @@ class Proposer:
             then = self.assessor.state(case, known)
             lost = then == "not-applicable" and now != then and not case.spec.removed
             tolerated = rescues and not case.breaks_on_import
-            if (_RANK[then] > _RANK[now] or lost) and not tolerated:
+            if lost or (_RANK[then] > _RANK[now] and not tolerated):
                 return False
         blocks = (
             b

@@ -70,5 +70,6 @@ def command(
         totals = terminal.wrapped(terminal.totals(report), "")
         marked = any(line.startswith(" !") for line in lines)
         legend = ["! disagrees with the catalog, or is unexplained"] * marked
-        options.print_text("\n".join([*lines, "", *legend, *totals]))
+        caveat = f"Other packages moved with {package}; `tunecheck bisect` finds the cause."
+        options.print_text("\n".join([*lines, "", *legend, caveat, *totals]))
     return report.exit_code()
